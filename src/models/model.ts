@@ -1,0 +1,114 @@
+import type { Usage } from "../protocol/usage.js";
+
+export interface Turn {
+  role: "user" | "assistant";
+  content: string;
+}
+
+/** A request in the one shape that every provider accepts. */
+export interface Prompt {
+  system: string;
+  /** Non-empty, alternating, starting and ending with `user`. Each extends the caller's previous one. */
+  turns: Turn[];
+  /** Whatever varies by turn. It goes at the end of the last turn, so that all before it can be cached. */
+  note: string;
+}
+
+export interface ModelRequest {
+  prompt: Prompt;
+  /** The same for all requests whose prompts extend one another: one bot, or the orchestrator, of one session. */
+  caller: string;
+  temperature?: number;
+  maxTokens?: number;
+  /** Aborts the upstream request. The call then rejects with `signal.reason`, having reported its usage. */
+  signal: AbortSignal;
+  /** Called once for each upstream call that may have cost something, retries and aborted streams included. */
+  onUsage(usage: Usage): void;
+}
+
+export interface ReplyRequest extends ModelRequest {
+  /** The bot's name. Providers never get it as a field; the mock builds its reply from it. */
+  speaker: string;
+  onText(text: string): void;
+  onThinking(text: string): void;
+}
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  parameters: {
+    type: "object";
+    properties: Record<string, { type: "string"; description: string; enum?: string[] }>;
+    required: string[];
+  };
+}
+
+export interface ToolCall {
+  name: string;
+  /** Empty where the model's arguments could not be read. */
+  arguments: Record<string, unknown>;
+}
+
+export interface ChoiceRequest extends ModelRequest {
+  /** Stable between turns, because tools are part of the cached prefix. */
+  tools: ToolSpec[];
+  /**
+   * The calls that are valid this turn, likeliest first, with free-text arguments left out. Never empty.
+   * A model that can be constrained answers with one of these; a provider never sees them.
+   */
+  allowed: ToolCall[];
+}
+
+export interface Model {
+  /** `provider/model`, as stored with each reply. */
+  readonly id: string;
+  /**
+   * Streams one reply and says how it ended. Passing faults are retried until the first text has been
+   * handed on; after that, and for any other fault, it rejects with a `ModelError`.
+   */
+  reply(request: ReplyRequest): Promise<"ok" | "truncated">;
+  /** Asks for one tool call. Gives the calls that the answer held, in order and unchecked; maybe none. */
+  choose(request: ChoiceRequest): Promise<ToolCall[]>;
+}
+
+export type ModelErrorCode =
+  | "provider_auth"
+  | "provider_quota"
+  | "provider_unreachable"
+  | "unknown_model"
+  | "model_unavailable"
+  | "provider_busy"
+  | "provider_timeout"
+  | "provider_refused"
+  | "broken_reply"
+  | "context_overflow";
+
+/** A model call failed for good. The message is one line that gives the cause and what to do, and holds no key. */
+export class ModelError extends Error {
+  constructor(
+    readonly code: ModelErrorCode,
+    message: string,
+  ) {
+    super(message);
+  }
+
+  /** Whether every other request to this model would fail the same way. */
+  get isOutage(): boolean {
+    return OUTAGES.has(this.code);
+  }
+}
+
+const OUTAGES: ReadonlySet<ModelErrorCode> = new Set([
+  "provider_auth",
+  "provider_quota",
+  "provider_unreachable",
+  "unknown_model",
+  "model_unavailable",
+]);
+
+/** The prompt's turns as they are sent: with the closing note on the last. */
+export function turnsWithNote({ turns, note }: Prompt): Turn[] {
+  return turns.map((turn, index) =>
+    index === turns.length - 1 ? { role: turn.role, content: `${turn.content}\n\n${note}` } : turn,
+  );
+}

@@ -1,0 +1,31 @@
+import { z } from "zod";
+import { Name } from "./names.js";
+import { Bot, BotChanges, LimitChanges, Speech } from "./roster.js";
+
+export const CommandId = z.string().min(1).max(128);
+
+const id = CommandId.optional().describe("Makes the command safe to send again: it is applied once.");
+const bot_name = z.string().min(1).max(200);
+
+export const Command = z.discriminatedUnion("type", [
+  z.strictObject({
+    type: z.literal("say"),
+    id,
+    text: Speech,
+    interrupt: z.boolean().optional().describe("Stop the reply in progress."),
+    as: Name.optional().describe("For a host who relays what someone else said."),
+  }),
+  z.strictObject({ type: z.literal("set_goal"), id, goal: Speech.nullable() }),
+  z.strictObject({ type: z.literal("set_instructions"), id, instructions: Speech.nullable() }),
+  z.strictObject({ type: z.literal("set_limits"), id, limits: LimitChanges }),
+  z.strictObject({ type: z.literal("select_speaker"), id, bot_name }),
+  z.strictObject({ type: z.literal("cancel"), id }),
+  z.strictObject({ type: z.literal("pause"), id }),
+  z.strictObject({ type: z.literal("resume"), id }),
+  z.strictObject({ type: z.literal("end"), id }),
+  z.strictObject({ type: z.literal("add_bot"), id, bot: Bot }),
+  z.strictObject({ type: z.literal("update_bot"), id, bot_name, changes: BotChanges }),
+  z.strictObject({ type: z.literal("remove_bot"), id, bot_name }),
+]);
+export type Command = z.infer<typeof Command>;
+export type CommandOf<Type extends Command["type"]> = Extract<Command, { type: Type }>;

@@ -1,0 +1,51 @@
+import { z } from "zod";
+
+/** Why a command or request was refused, with the HTTP status for it. */
+export const REFUSALS = {
+  invalid_json: 400,
+  invalid_request: 400,
+  invalid_roster: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  unknown_bot: 404,
+  name_taken: 409,
+  bot_muted: 409,
+  id_reused: 409,
+  session_ended: 409,
+  session_busy: 409,
+  too_large: 413,
+  rate_limited: 429,
+  internal: 500,
+  shutting_down: 503,
+  storage_failed: 507,
+} as const;
+export type RefusalCode = keyof typeof REFUSALS;
+
+/** Something asked for was not done, and nothing changed. The message is safe to show to whoever asked. */
+export class Refusal extends Error {
+  constructor(
+    readonly code: RefusalCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const Fault = z.object({ code: z.string(), message: z.string() });
+export type Fault = z.infer<typeof Fault>;
+
+/** WebSocket close codes. A connection refused for a reason above is closed with 4000 plus its HTTP status. */
+export const CLOSE = { goingAway: 1001, frameTooLarge: 1009, tooSlow: 4008 } as const;
+
+export function closeCodeFor(code: RefusalCode): number {
+  return 4000 + REFUSALS[code];
+}
+
+/** One line for all that is wrong with a value, each fault after the key that holds it. */
+export function describeIssues(issues: readonly { path: PropertyKey[]; message: string }[]): string {
+  const shown = issues.slice(0, 10);
+  return shown
+    .map(({ path, message }) => (path.length ? `${path.join(".")}: ${message}` : message))
+    .join("; ");
+}

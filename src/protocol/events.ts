@@ -1,0 +1,95 @@
+import { z } from "zod";
+import { Fault } from "./errors.js";
+import { Bot, BotChanges, LimitChanges, Roster } from "./roster.js";
+import { Usage } from "./usage.js";
+
+const stamp = {
+  session_id: z.string(),
+  seq: z.int().positive(),
+  at: z.iso.datetime(),
+  actor: z.string().optional().describe("Who gave the command that caused this."),
+  command_id: z.string().optional(),
+};
+
+/** A bot as events show it: only hosts get its system prompt. */
+export const ShownBot = Bot.partial({ system_prompt: true });
+export type ShownBot = z.infer<typeof ShownBot>;
+
+export const Status = z.enum(["running", "holding", "paused", "ended"]);
+export type Status = z.infer<typeof Status>;
+
+export const ReplyStatus = z.enum(["ok", "truncated", "interrupted", "empty", "failed"]);
+export type ReplyStatus = z.infer<typeof ReplyStatus>;
+
+export const DecidedBy = z.enum(["orchestrator", "turn_order", "mention", "host", "rule", "fallback"]);
+export type DecidedBy = z.infer<typeof DecidedBy>;
+
+export const EndCause = z.enum(["goal", "max_turns", "budget", "idle", "stopped"]);
+export type EndCause = z.infer<typeof EndCause>;
+
+export const SessionEvent = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("session_start"),
+    ...stamp,
+    roster: z.object({ ...Roster.shape, bots: z.array(ShownBot) }),
+  }),
+  z.object({
+    type: z.literal("message"),
+    ...stamp,
+    message_id: z.string(),
+    speaker: z.string(),
+    text: z.string(),
+    mentions: z.array(z.string()).optional().describe("The bots that this hands the floor to, in order."),
+  }),
+  z.object({
+    type: z.literal("decision"),
+    ...stamp,
+    action: z.enum(["select_speaker", "hold", "end_session"]),
+    bot_name: z.string().optional(),
+    reason: z.string().optional(),
+    by: DecidedBy,
+    usage: Usage.optional(),
+  }),
+  z.object({ type: z.literal("turn_start"), ...stamp, message_id: z.string(), speaker: z.string() }),
+  z.object({
+    type: z.literal("complete"),
+    ...stamp,
+    message_id: z.string(),
+    speaker: z.string(),
+    text: z.string(),
+    status: ReplyStatus,
+    model: z.string(),
+    usage: Usage,
+    error: Fault.optional().describe("Why it failed."),
+  }),
+  z.object({
+    type: z.literal("session_update"),
+    ...stamp,
+    goal: z.string().nullable().optional(),
+    instructions: z.string().nullable().optional(),
+    limits: LimitChanges.optional(),
+    status: z.enum(["running", "paused"]).optional(),
+    reason: z.string().optional(),
+    bot_added: ShownBot.optional(),
+    bot_changed: BotChanges.extend({ name: z.string() }).optional(),
+    bot_removed: z.string().optional(),
+    error: Fault.optional(),
+  }),
+  z.object({
+    type: z.literal("spend"),
+    ...stamp,
+    purpose: z.enum(["goal_check", "dropped_decision", "failed_decision"]),
+    model: z.string(),
+    usage: Usage,
+  }),
+  z.object({ type: z.literal("session_end"), ...stamp, cause: EndCause, reason: z.string(), usage: Usage }),
+]);
+export type SessionEvent = z.infer<typeof SessionEvent>;
+
+export type EventOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>;
+
+type Unstamped<Event> = Event extends unknown ? Omit<Event, keyof typeof stamp> : never;
+
+/** An event that has not been stored yet. */
+export type Draft = Unstamped<SessionEvent>;
+export type DraftOf<Type extends Draft["type"]> = Extract<Draft, { type: Type }>;

@@ -1,0 +1,55 @@
+import { z } from "zod";
+import { SessionEvent, Status } from "./events.js";
+
+export const PROTOCOL_VERSION = 1;
+
+export const Role = z.enum(["watcher", "speaker", "host"]);
+export type Role = z.infer<typeof Role>;
+
+/** Who is at the other end of a door. */
+export const Viewer = z.object({ name: z.string().nullable(), role: Role });
+export type Viewer = z.infer<typeof Viewer>;
+
+export const SessionView = z.object({
+  id: z.string(),
+  name: z.string().nullable(),
+  status: Status,
+  reason: z.string().optional().describe("Why it is holding, is paused or has ended."),
+  goal: z.string().nullable(),
+  bots: z.array(
+    z.object({
+      name: z.string(),
+      role: z.string().optional(),
+      muted: z.boolean(),
+      system_prompt: z.string().optional(),
+    }),
+  ),
+});
+export type SessionView = z.infer<typeof SessionView>;
+
+const piece = {
+  message_id: z.string(),
+  speaker: z.string(),
+  text: z.string(),
+  replace: z.literal(true).optional().describe("`text` is all of it so far, not the next piece."),
+};
+
+export const PassingFrame = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("welcome"),
+    protocol: z.literal(PROTOCOL_VERSION),
+    session: SessionView,
+    last_seq: z.int(),
+    you: Viewer,
+  }),
+  z.object({ type: z.literal("token"), ...piece }),
+  z.object({ type: z.literal("thinking"), ...piece }),
+  z.object({ type: z.literal("presence"), people: z.array(z.string()), watchers: z.int() }),
+  z.object({ type: z.literal("ack"), id: z.string().optional(), seq: z.int().optional() }),
+  z.object({ type: z.literal("error"), code: z.string(), message: z.string(), id: z.string().optional() }),
+  z.object({ type: z.literal("ping") }),
+]);
+
+export const Frame = z.union([SessionEvent, PassingFrame]);
+export type Frame = z.infer<typeof Frame>;
+export type FrameOf<Type extends Frame["type"]> = Extract<Frame, { type: Type }>;

@@ -1,0 +1,50 @@
+export const BUILT_IN_PROVIDERS = [
+  "openai",
+  "openrouter",
+  "anthropic",
+  "gemini",
+  "ollama",
+  "embedded",
+  "mock",
+] as const;
+
+/** What the operator set for one provider. A built-in provider has defaults for what is left out. */
+export interface ProviderSettings {
+  baseUrl?: string;
+  apiKey?: string;
+  /** The variable that holds the key, or should: error messages name it. */
+  apiKeyEnv?: string;
+  /** How long the provider may stay silent. */
+  timeoutSeconds?: number;
+  maxRetries?: number;
+  /** The model for a bot that names this provider and no model. */
+  model?: string;
+}
+
+export interface ModelFacts {
+  contextWindow?: number;
+  /** Added to the body of every request for this model. */
+  extraBody?: Record<string, unknown>;
+  /** For provider `embedded`: the folder or GGUF file that this name stands for. */
+  path?: string;
+}
+
+/** What `config/` reads and `models/` acts on. It holds keys, so it never goes into a log, an event or a frame. */
+export interface ModelSettings {
+  /** Every call goes to the mock, whatever the roster names. */
+  mock: boolean;
+  /** Used where a roster names none. */
+  provider: string;
+  /** Used where a roster names none, with `provider` alone. */
+  model?: string;
+  providers: Record<string, ProviderSettings>;
+  models: Record<string, ModelFacts>;
+  /** Where the embedded model is kept. */
+  cacheDir: string;
+}
+
+/** What a roster asks for, once a bot's own keys have been laid over the roster's. */
+export interface ModelChoice {
+  provider?: string;
+  model?: string;
+}

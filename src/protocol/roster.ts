@@ -1,0 +1,112 @@
+import { z } from "zod";
+import { LIMITS } from "./limits.js";
+import type { ModelChoice } from "./model-settings.js";
+import { Name, nameKey } from "./names.js";
+
+const Text = z.string().trim().min(1, "cannot be empty");
+
+/** Text that a person says, or that stands in every prompt. */
+export const Speech = Text.max(LIMITS.messageChars, `at most ${LIMITS.messageChars} characters are allowed`);
+
+const Line = Text.max(200, "at most 200 characters are allowed").refine(
+  (text) => !/[\n\r\u2028\u2029]/.test(text),
+  "must be one line",
+);
+
+const modelKeys = {
+  provider: Line.optional().describe("A built-in provider, or one from roundtable.yaml."),
+  model: Line.optional().describe("The provider's name for the model."),
+};
+
+const botKeys = {
+  role: Line.optional().describe("One line, shown to everyone."),
+  system_prompt: Text.describe("The persona. Seen by this bot, the orchestrator and hosts only."),
+  ...modelKeys,
+  temperature: z.number().min(0).max(2).optional(),
+  max_tokens: z.int().positive().optional().describe("The most tokens in one reply."),
+  talkativeness: z
+    .number()
+    .min(0)
+    .max(1)
+    .optional()
+    .describe(
+      "The weight in random order and a hint to the orchestrator. At 0 the bot speaks only when asked.",
+    ),
+};
+
+export const Bot = z.strictObject({ name: Name.describe("Any script; spaces are allowed."), ...botKeys });
+export type Bot = z.infer<typeof Bot>;
+
+export const BotChanges = z.strictObject({ ...botKeys, muted: z.boolean() }).partial();
+export type BotChanges = z.infer<typeof BotChanges>;
+
+const MaxTurns = z.int().positive().nullable();
+const MinTurns = z.int().nonnegative();
+const MaxStreak = z.int().positive().nullable();
+
+export const Limits = z.strictObject({
+  max_turns: MaxTurns.default(50).describe("Bot turns, then the session ends. Null for no limit."),
+  min_turns: MinTurns.default(1).describe(
+    "The orchestrator cannot end the session before this many replies.",
+  ),
+  max_streak: MaxStreak.optional().describe("Bot turns since a person spoke, then the session holds."),
+});
+export type Limits = z.infer<typeof Limits>;
+
+export const LimitChanges = z
+  .strictObject({ max_turns: MaxTurns, min_turns: MinTurns, max_streak: MaxStreak })
+  .partial();
+export type LimitChanges = z.infer<typeof LimitChanges>;
+
+/** Says why a session with these limits could never reach its goal, if that is so. */
+export function limitsConflict({ min_turns, max_turns }: Limits): string | undefined {
+  if (max_turns === null || min_turns <= max_turns) return undefined;
+  return `min_turns (${min_turns}) is above max_turns (${max_turns}); lower one or raise the other`;
+}
+
+export const TurnOrder = z.enum(["orchestrated", "round_robin", "random", "manual"]);
+
+/** Every key of a roster but `bots`, whose entries may be paths in a file and not anywhere else. */
+export const rosterKeys = {
+  name: Line.optional().describe("The session's title."),
+  topic: Speech.optional().describe("The opening message. Without one the session waits for a person."),
+  goal: Speech.optional().describe("The session ends by itself once this is reached."),
+  instructions: Speech.optional().describe("Added to every bot's prompt."),
+  turn_order: TurnOrder.default("orchestrated"),
+  ...modelKeys,
+  orchestrator: z
+    .strictObject({ ...modelKeys, instructions: Speech.optional().describe("Added to its prompt.") })
+    .optional(),
+  allow_repeat: z.boolean().default(false).describe("May a bot follow itself with nobody speaking between?"),
+  limits: Limits.superRefine((limits, context) => {
+    const message = limitsConflict(limits);
+    if (message) context.addIssue({ code: "custom", path: ["min_turns"], message });
+  }).prefault({}),
+};
+
+export function botList<Entry extends z.ZodType>(entry: Entry): z.ZodArray<Entry> {
+  return z.array(entry).min(1, "list at least one bot").max(LIMITS.bots, `at most ${LIMITS.bots} bots fit`);
+}
+
+/** A roster with every bot written out: what a session starts from. */
+export const Roster = z.strictObject({
+  ...rosterKeys,
+  bots: botList(Bot).superRefine((bots, context) => {
+    const seen = new Set<string>();
+    bots.forEach(({ name }, index) => {
+      const message = `two bots are named "${name}"; names are compared without case`;
+      if (seen.has(nameKey(name))) context.addIssue({ code: "custom", path: [index, "name"], message });
+      seen.add(nameKey(name));
+    });
+  }),
+});
+export type Roster = z.infer<typeof Roster>;
+
+/** A model's name means nothing to another provider, so one who names their own does not inherit the roster's. */
+export function modelChoice(roster: ModelChoice, own: ModelChoice = {}): ModelChoice {
+  const inherits = own.provider === undefined || own.provider === roster.provider;
+  return {
+    provider: own.provider ?? roster.provider,
+    model: own.model ?? (inherits ? roster.model : undefined),
+  };
+}
