@@ -1,0 +1,36 @@
+import { plain } from "./plain.js";
+
+interface Progress {
+  label: string;
+  done: number;
+  total: number;
+}
+
+const BAR_COLUMNS = 20;
+
+/** Shows a download in bytes: a bar on a terminal, and a line for every tenth anywhere else. */
+export function progressBar(stream: NodeJS.WriteStream = process.stderr): (progress: Progress) => void {
+  let last = "";
+  return ({ label, done, total }) => {
+    const share = total > 0 ? Math.min(done / total, 1) : 0;
+    const percent = Math.floor(share * 100);
+    const step = `${label} ${stream.isTTY ? `${percent} ${megabytes(done)}` : Math.floor(percent / 10)}`;
+    if (step === last) return;
+    last = step;
+
+    const name = plain(label).replace(/\s+/g, " ");
+    const figures = total > 0 ? `${percent}% of ${megabytes(total)}` : megabytes(done);
+    if (!stream.isTTY) {
+      stream.write(`${name}: ${figures}\n`);
+      return;
+    }
+    const bar = "█".repeat(Math.floor(share * BAR_COLUMNS)).padEnd(BAR_COLUMNS, "░");
+    // A line that wraps cannot be redrawn from its start, so the label comes last and is cut.
+    const line = `${bar} ${figures}  ${name}`.slice(0, (stream.columns || 80) - 1);
+    stream.write(`\r${line}\x1b[K${share === 1 ? "\n" : ""}`);
+  };
+}
+
+function megabytes(bytes: number): string {
+  return `${Math.round(bytes / 1e6)} MB`;
+}
