@@ -88,8 +88,10 @@ export type SessionEvent = z.infer<typeof SessionEvent>;
 
 export type EventOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>;
 
-type Unstamped<Event> = Event extends unknown ? Omit<Event, keyof typeof stamp> : never;
+type Unstamped<Event> = Event extends { type: "session_end" }
+  ? Omit<Event, keyof typeof stamp | "usage">
+  : Omit<Event, keyof typeof stamp>;
 
-/** An event that has not been stored yet. */
+/** An event that has not been stored yet. An ending gets the session's total usage as it is stored. */
 export type Draft = Unstamped<SessionEvent>;
 export type DraftOf<Type extends Draft["type"]> = Extract<Draft, { type: Type }>;

@@ -1,0 +1,74 @@
+import type { Prompt, Turn } from "../models/model.js";
+import { type Message, type Seat, type SessionState, wasSaid } from "../protocol/state.js";
+import { labelled, NOTE_MARK, withoutMarkers } from "../protocol/transcript.js";
+
+const MANNERS = `How to take part:
+- Write only your own next message, as you would say it aloud. No name label, and never another speaker's lines.
+- Keep it short: one to three sentences, unless you are asked for more.
+- Respond to what was just said, then add one thing of your own: a fact, a doubt, a question or a proposal.
+- Stay in character. Do not agree to be polite, and do not repeat or sum up what has been said. Give way when you are really persuaded.`;
+
+/** Stands where the conversation would otherwise start or end with the bot's own words. */
+const SILENCE = `${NOTE_MARK}Nobody else has spoken.`;
+
+/** With this few turns left, bots are asked to settle. */
+const CLOSING_TURNS = 3;
+
+/** What one bot may see of the session, as the prompt for its next reply. */
+export function replyPrompt(state: SessionState, bot: Seat): Prompt {
+  const said = state.messages.filter(wasSaid);
+  return {
+    system: systemPrompt(state, bot),
+    turns: turnsFor(bot, said),
+    note: closingNote(state, bot, said),
+  };
+}
+
+function systemPrompt({ bots, goal, instructions }: SessionState, bot: Seat): string {
+  const others = bots
+    .filter((other) => other !== bot)
+    .map(({ name, role }) => (role ? `${name} (${role})` : name));
+  const sections = [
+    [`You are ${bot.name}.`, bot.role && `Your role: ${bot.role}`, bot.system_prompt]
+      .filter(Boolean)
+      .join("\n"),
+    `You are in a live group chat${others.length > 0 ? ` with ${others.join(", ")}` : ""}. People may join and speak at any time. Each message from someone else starts with their name.`,
+    goal && `The group's goal: ${goal}`,
+    MANNERS,
+    instructions,
+  ];
+  return withoutMarkers(sections.filter(Boolean).join("\n\n"));
+}
+
+function turnsFor(bot: Seat, said: Message[]): Turn[] {
+  const turns: Turn[] = [];
+  let heard: string[] = [];
+  const endUserTurn = (): void => {
+    turns.push({ role: "user", content: heard.join("\n") || SILENCE });
+    heard = [];
+  };
+  for (const message of said) {
+    if (message.speaker === bot.name) {
+      endUserTurn();
+      turns.push({ role: "assistant", content: withoutMarkers(message.text) });
+    } else {
+      heard.push(labelled(message));
+    }
+  }
+  endUserTurn();
+  return turns;
+}
+
+function closingNote(state: SessionState, bot: Seat, said: Message[]): string {
+  const last = said.at(-1);
+  const turnsLeft = (state.limits.max_turns ?? Number.POSITIVE_INFINITY) - state.turns;
+  return [
+    `${NOTE_MARK}Your turn, ${bot.name}`,
+    last === undefined && "Open the conversation.",
+    last?.speaker === bot.name && "Go on with something you have not said yet.",
+    last && last.speaker !== bot.name && `Answer ${last.speaker} in your own voice, with something new.`,
+    state.goal !== null && turnsLeft < CLOSING_TURNS && "Time is nearly up: say what you would settle on.",
+  ]
+    .filter(Boolean)
+    .join("\n");
+}

@@ -1,0 +1,101 @@
+import { nameKey } from "../protocol/names.js";
+import { NOTE_MARK } from "../protocol/transcript.js";
+import { readLabel } from "./labels.js";
+
+const ECHOED_NOTE = `${NOTE_MARK}Your turn,`;
+const FENCE = /^\s*(```|~~~)/;
+
+/**
+ * Cleans a reply as it streams: drops the bot's own name label, and stops where it starts another speaker's
+ * line. It holds back only a line's first few characters and trailing space, and never takes back what it gave.
+ */
+export class ReplyFilter {
+  /** The reply went on into someone else's line; nothing more will pass. */
+  cut = false;
+
+  private readonly own: string;
+  private readonly names: string[];
+  private started = false;
+  /** The start of the current line while it may still be a label; undefined once it is known to be text. */
+  private undecided: string | undefined = "";
+  private afterLabel = false;
+  private line = "";
+  private space = "";
+  private inCode = false;
+  /** Under a line such as "Owners:", lines that start with a name are a list and not speech. */
+  private list: "none" | "announced" | "running" = "none";
+
+  constructor(speaker: string, others: string[]) {
+    this.own = nameKey(speaker);
+    this.names = [...new Set([this.own, ...others.map(nameKey)])].sort((a, b) => b.length - a.length);
+  }
+
+  /** Takes the next piece, and gives the text that is now safe to show. */
+  push(piece: string): string {
+    const parts = piece.split("\n");
+    let shown = "";
+    parts.forEach((part, index) => {
+      const whole = index < parts.length - 1;
+      shown += this.take(part, whole);
+      if (whole) this.endLine();
+    });
+    return shown;
+  }
+
+  /** Gives what was still held back when the reply ended. */
+  flush(): string {
+    return this.take("", true);
+  }
+
+  private take(part: string, whole: boolean): string {
+    if (this.cut) return "";
+    if (this.undecided === undefined) return this.show(part);
+    this.undecided += part;
+    while (!this.inCode) {
+      const start: string = this.undecided;
+      if (!whole && ECHOED_NOTE.startsWith(start)) return "";
+      const label = readLabel(start, whole, this.names);
+      if (label.kind === "unsure") return "";
+      if (start.startsWith(ECHOED_NOTE)) return this.stop();
+      if (label.kind === "text" || this.list !== "none") break;
+      // A heading with a name in it may just be about that speaker.
+      if (label.alone && (this.started || label.name !== this.own)) break;
+      if (label.name !== this.own) return this.stop();
+      this.undecided = start.slice(label.length).trimStart();
+      this.afterLabel = true;
+    }
+    const text = this.afterLabel ? this.undecided.trimStart() : this.undecided;
+    this.undecided = undefined;
+    return this.show(text);
+  }
+
+  private stop(): string {
+    this.cut = true;
+    return "";
+  }
+
+  private show(text: string): string {
+    this.line += text;
+    const body = text.trimEnd();
+    if (body === "") {
+      this.space += text;
+      return "";
+    }
+    const shown = this.started ? this.space + body : body.trimStart();
+    this.started = true;
+    this.space = text.slice(body.length);
+    return shown;
+  }
+
+  private endLine(): void {
+    const line = this.line.trim();
+    if (FENCE.test(line) && !line.slice(3).includes("```")) this.inCode = !this.inCode;
+    if (/[:：][*_]*$/.test(line)) this.list = "announced";
+    else if (line !== "" && this.list === "announced") this.list = "running";
+    else if (line === "" && this.list === "running") this.list = "none";
+    this.space += "\n";
+    this.line = "";
+    this.undecided = "";
+    this.afterLabel = false;
+  }
+}

@@ -1,0 +1,47 @@
+import type { Model, ModelRequest } from "../models/model.js";
+import { HOST } from "../protocol/names.js";
+import type { Seat, SessionState } from "../protocol/state.js";
+import { replyPrompt } from "./prompt.js";
+import { ReplyFilter } from "./reply-filter.js";
+
+export interface ReplyJob extends Pick<ModelRequest, "signal" | "onUsage"> {
+  state: SessionState;
+  bot: Seat;
+  /** The people in the room, whose lines the bot may not write any more than another bot's. */
+  people: string[];
+  model: Model;
+  onText(text: string): void;
+  onThinking(text: string): void;
+}
+
+/** Streams one bot's reply, cleaned, to `onText`. Rejects if it is aborted or the model fails. */
+export async function writeReply(job: ReplyJob): Promise<"ok" | "truncated"> {
+  const { state, bot, model, signal } = job;
+  const names = [HOST, ...job.people, ...[...state.names.values()].map(({ name }) => name)];
+  const filter = new ReplyFilter(bot.name, names);
+  const overrun = new AbortController();
+  const show = (text: string): void => {
+    if (text !== "" && !signal.aborted) job.onText(text);
+  };
+  try {
+    const ending = await model.reply({
+      prompt: replyPrompt(state, bot),
+      speaker: bot.name,
+      caller: `${state.id}/bot/${bot.name}`,
+      temperature: bot.temperature,
+      maxTokens: bot.max_tokens,
+      signal: AbortSignal.any([signal, overrun.signal]),
+      onUsage: job.onUsage,
+      onThinking: job.onThinking,
+      onText(piece) {
+        show(filter.push(piece));
+        if (filter.cut) overrun.abort();
+      },
+    });
+    show(filter.flush());
+    return filter.cut ? "ok" : ending;
+  } catch (error) {
+    if (filter.cut) return "ok";
+    throw error;
+  }
+}

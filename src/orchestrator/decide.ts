@@ -1,0 +1,73 @@
+import type { Model, ModelRequest, ToolCall } from "../models/model.js";
+import type { SessionState } from "../protocol/state.js";
+import { likeliestFirst, mayEnd, volunteers } from "./eligibility.js";
+import { type Audience, decisionPrompt } from "./prompt.js";
+import { checkCall, type Decision, decisionTools } from "./tools.js";
+
+export interface Question extends Pick<ModelRequest, "signal" | "onUsage"> {
+  state: SessionState;
+  audience: Audience;
+  model: Model;
+}
+
+const NO_CALL = "It held no tool call.";
+const NOBODY_WILL_SPEAK =
+  "You chose to hold, but nobody will ever speak. Select a bot if any has more to add.";
+
+/** Who speaks next. An invalid answer gets one retry, and so does a hold for people who are not there. */
+export async function decide(question: Question): Promise<Decision> {
+  const { state, audience } = question;
+  // A hold from before the last person left has been given already.
+  let held = state.hold?.by === "orchestrator";
+  let retried = false;
+  let correction = held ? NOBODY_WILL_SPEAK : undefined;
+  for (;;) {
+    const answer = await ask(question, correction);
+    if (typeof answer === "string") {
+      if (retried) return fallback(state);
+      retried = true;
+      correction = answer;
+    } else if (answer.action === "hold" && audience.unattended && !held) {
+      held = true;
+      correction = NOBODY_WILL_SPEAK;
+    } else {
+      return answer;
+    }
+  }
+}
+
+/** The same call, for the turn orders that choose speakers themselves: only an ending counts. */
+export async function checkGoal(question: Question): Promise<Decision | undefined> {
+  const answer = await ask(question);
+  return typeof answer !== "string" && answer.action === "end_session" ? answer : undefined;
+}
+
+async function ask(question: Question, correction?: string): Promise<Decision | string> {
+  const { state, audience, model, signal, onUsage } = question;
+  const calls = await model.choose({
+    prompt: decisionPrompt(state, audience, correction),
+    tools: decisionTools(state),
+    allowed: allowedCalls(state, audience),
+    caller: `${state.id}/orchestrator`,
+    signal,
+    onUsage,
+  });
+  const checked = calls.map((call) => checkCall(state, call));
+  return checked.find((answer) => typeof answer !== "string") ?? checked[0] ?? NO_CALL;
+}
+
+function allowedCalls(state: SessionState, { unattended }: Audience): ToolCall[] {
+  const calls: ToolCall[] = volunteers(likeliestFirst(state)).map((bot) => ({
+    name: "select_speaker",
+    arguments: { bot_name: bot.name },
+  }));
+  if (!unattended || calls.length === 0 || state.goal === null) calls.push({ name: "hold", arguments: {} });
+  if (mayEnd(state)) calls.push({ name: "end_session", arguments: {} });
+  return calls;
+}
+
+function fallback(state: SessionState): Decision {
+  const [bot] = volunteers(likeliestFirst(state));
+  if (!bot) return { action: "hold", by: "fallback", reason: "No bot is free to speak." };
+  return { action: "select_speaker", bot_name: bot.name, by: "fallback" };
+}

@@ -1,0 +1,104 @@
+import type { DecidedBy, EventOf, ReplyStatus, ShownBot, Status } from "./events.js";
+import type { Limits } from "./roster.js";
+import { NO_USAGE, type Usage } from "./usage.js";
+
+/** A bot that fails or says nothing this many times in a row is skipped until a person acts. */
+export const FAILURES_BEFORE_SKIP = 3;
+
+export interface Seat extends ShownBot {
+  muted: boolean;
+  /** Failed or empty turns in a row. */
+  failures: number;
+  /** The `seq` at which its latest turn began; 0 before its first. */
+  lastTurn: number;
+}
+
+export interface Message {
+  message_id: string;
+  /** Where it sits in the log. A reply sits where it began. */
+  seq: number;
+  at: string;
+  speaker: string;
+  from: "person" | "bot";
+  text: string;
+  /** How a bot's reply ended; unset while it is in progress. */
+  status?: ReplyStatus;
+}
+
+/** A bot's right to speak before anything else is decided. */
+export interface Claim {
+  bot: string;
+  by: DecidedBy;
+}
+
+/** All that follows from a session's log. */
+export interface SessionState {
+  id: string;
+  seq: number;
+  /** The roster as the session started; `goal`, `instructions`, `limits` and `bots` are as they are now. */
+  roster: EventOf<"session_start">["roster"];
+  goal: string | null;
+  instructions: string | null;
+  limits: Limits;
+  bots: Seat[];
+  /** Who has used each name, by `nameKey`. A name stays a bot's after the bot is removed. */
+  names: Map<string, { name: string; from: Message["from"] }>;
+  messages: Message[];
+  /** The reply in progress, and the claim that it answers. */
+  open?: { message: Message; claim?: Claim };
+  floor: Claim[];
+
+  hold?: { by: DecidedBy; reason?: string };
+  pause?: Pick<EventOf<"session_update">, "reason" | "error">;
+  end?: Pick<EventOf<"session_end">, "cause" | "reason">;
+
+  /** Bot turns since the start or the last reopening, and those of them that said something. */
+  turns: number;
+  replies: number;
+  /** Bot turns since a person acted. */
+  streak: number;
+  turnsSinceGoalCheck: number;
+  /** The bot that spoke last, unless a person has spoken since. */
+  lastSpeaker?: string;
+  /** The index in `bots` at which round robin goes on. */
+  nextInRound: number;
+  usage: Usage;
+}
+
+export function emptyState(): SessionState {
+  const limits = { max_turns: null, min_turns: 0 };
+  return {
+    id: "",
+    seq: 0,
+    roster: { turn_order: "orchestrated", allow_repeat: false, limits, bots: [] },
+    goal: null,
+    instructions: null,
+    limits,
+    bots: [],
+    names: new Map(),
+    messages: [],
+    floor: [],
+    hold: { by: "rule", reason: "Waiting for the first message." },
+    turns: 0,
+    replies: 0,
+    streak: 0,
+    turnsSinceGoalCheck: 0,
+    nextInRound: 0,
+    usage: NO_USAGE,
+  };
+}
+
+export function statusOf(state: SessionState): Status {
+  if (state.end) return "ended";
+  if (state.pause) return "paused";
+  return state.hold && !state.open && state.floor.length === 0 ? "holding" : "running";
+}
+
+export function canSpeak(seat: Seat): boolean {
+  return !seat.muted && seat.failures < FAILURES_BEFORE_SKIP;
+}
+
+/** Whether a message is part of the conversation. The fragment of a failed reply is not. */
+export function wasSaid(message: Message): boolean {
+  return message.text !== "" && message.status !== "failed";
+}

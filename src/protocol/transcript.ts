@@ -1,0 +1,17 @@
+import type { Message } from "./state.js";
+
+/** Starts each line that we add to a conversation. No message can begin a line with it. */
+export const NOTE_MARK = "## ";
+
+/**
+ * A message as a model reads it: `Name: text`. Later lines are quoted, so only we can start a line with a
+ * name. Chat-template markers are broken up, because local servers read them as the end of a turn.
+ */
+export function labelled({ speaker, text, status }: Message): string {
+  const body = text.replace(/\r\n|[\n\v\f\r\u0085\u2028\u2029]/g, "\n> ");
+  return withoutMarkers(`${speaker}: ${body}${status === "interrupted" ? " [cut off]" : ""}`);
+}
+
+export function withoutMarkers(text: string): string {
+  return text.replace(/<(?=[|｜][\w▁]+[|｜]>|(?:start|end)_of_turn>)|\[(?=\/?INST\])/g, "$& ");
+}

@@ -1,0 +1,72 @@
+import type { Fault } from "./errors.js";
+import type { ShownBot } from "./events.js";
+import type { Frame, SessionView, Viewer } from "./frames.js";
+import { type SessionState, statusOf } from "./state.js";
+
+/**
+ * The frame as this viewer may see it, or nothing. Every door sends what this gives it. A frame that needs
+ * no change comes back as the same object, so it is serialised once for the whole room.
+ */
+export function visibleTo<Shown extends Frame>(viewer: Viewer, frame: Shown): Shown | undefined {
+  return (viewer.role === "host" ? frame : forGuests(frame)) as Shown | undefined;
+}
+
+function forGuests(frame: Frame): Frame | undefined {
+  switch (frame.type) {
+    case "thinking":
+      return undefined;
+    case "session_start": {
+      const { orchestrator: _, bots, ...roster } = frame.roster;
+      return { ...frame, roster: { ...roster, bots: bots.map(withoutPersona) } };
+    }
+    case "decision":
+      // The orchestrator has read every persona, and a hold's reason is its unguarded thought.
+      return frame.action === "hold" && frame.by === "orchestrator" ? { ...frame, reason: undefined } : frame;
+    case "complete":
+      return frame.error ? { ...frame, error: withoutDetail(frame.error) } : frame;
+    case "session_update":
+      return {
+        ...frame,
+        bot_added: frame.bot_added && withoutPersona(frame.bot_added),
+        bot_changed: frame.bot_changed && withoutPersona(frame.bot_changed),
+        error: frame.error && withoutDetail(frame.error),
+      };
+    default:
+      return frame;
+  }
+}
+
+function withoutPersona<Bot extends Partial<ShownBot>>(bot: Bot): Bot {
+  return { ...bot, system_prompt: undefined };
+}
+
+/** A provider's words can quote a prompt, and ours name the operator's servers. */
+function withoutDetail({ code }: Fault): Fault {
+  return { code, message: "Something went wrong. A host can see the cause." };
+}
+
+/** The table at a glance, as this viewer may see it. */
+export function sessionView(viewer: Viewer, state: SessionState): SessionView {
+  const host = viewer.role === "host";
+  return {
+    id: state.id,
+    name: state.roster.name ?? null,
+    status: statusOf(state),
+    reason: reasonFor(host, state),
+    goal: state.goal,
+    bots: state.bots.map(({ name, role, muted, system_prompt }) => ({
+      name,
+      role,
+      muted,
+      system_prompt: host ? system_prompt : undefined,
+    })),
+  };
+}
+
+function reasonFor(host: boolean, state: SessionState): string | undefined {
+  const { end, pause, hold } = state;
+  if (end) return end.reason;
+  if (pause) return (host && pause.error?.message) || pause.reason;
+  if (statusOf(state) !== "holding") return undefined;
+  return ((host || hold?.by !== "orchestrator") && hold?.reason) || "Waiting for a person.";
+}
