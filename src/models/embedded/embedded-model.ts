@@ -1,0 +1,132 @@
+import { basename, resolve } from "node:path";
+import type { Usage } from "../../protocol/usage.js";
+import {
+  type ChoiceRequest,
+  type Model,
+  ModelError,
+  type ModelRequest,
+  type ReplyRequest,
+  type ToolCall,
+} from "../model.js";
+import { CATALOGUE } from "./catalogue.js";
+import { reasonOf, unavailable } from "./errors.js";
+import type { ChooseJob, Progress, ReplyJob, Results, Source, Update } from "./messages.js";
+import { ModelProcess } from "./model-process.js";
+
+export interface EmbeddedOptions {
+  /** A name in the catalogue, or any name if there is a `path`. */
+  name: string;
+  /** A safetensors folder, a folder with a GGUF file, or such a file. Only the operator may set it. */
+  path?: string;
+  contextWindow?: number;
+  cacheDir: string;
+  onProgress?(progress: Progress): void;
+}
+
+interface Started {
+  process: ModelProcess;
+  loaded: Promise<unknown>;
+}
+
+/** An open model that runs on this machine. Nothing is fetched or started until it is first needed. */
+export class EmbeddedModel implements Model {
+  readonly id: string;
+  readonly #name: string;
+  readonly #options: EmbeddedOptions;
+  #started?: Started;
+
+  constructor(options: EmbeddedOptions) {
+    const { name, path } = options;
+    this.#options = options;
+    // The id is stored and shown to every client, and the name of a model with a path may be that path.
+    this.#name = path === undefined || CATALOGUE.has(name) ? name : basename(resolve(name));
+    this.id = `embedded/${this.#name}`;
+  }
+
+  /** Downloads and loads the model. After a failure or a crash, the next call starts afresh. */
+  async prepare(): Promise<void> {
+    const { process, loaded } = this.#start();
+    await process.awaited(loaded);
+  }
+
+  reply(request: ReplyRequest): Promise<"ok" | "truncated"> {
+    const { caller, prompt, temperature, maxTokens } = request;
+    const job: ReplyJob = { kind: "reply", caller, prompt, temperature, maxTokens };
+    return this.#run(job, request, (text) => request.onText(text));
+  }
+
+  async choose(request: ChoiceRequest): Promise<ToolCall[]> {
+    const { caller, prompt, tools, allowed } = request;
+    return [await this.#run({ kind: "choose", caller, prompt, tools, allowed }, request)];
+  }
+
+  async close(): Promise<void> {
+    const started = this.#started;
+    this.#started = undefined;
+    await started?.process.stop();
+  }
+
+  async #run<J extends ReplyJob | ChooseJob>(
+    job: J,
+    request: ModelRequest,
+    onText?: (text: string) => void,
+  ): Promise<Results[J["kind"]]> {
+    const { signal } = request;
+    signal.throwIfAborted();
+    const { process, loaded } = this.#start();
+    await process.awaited(unlessAborted(loaded, signal));
+
+    let usage: Usage | undefined;
+    const onUpdate = (update: Update): void => {
+      usage = update.usage ?? usage;
+      if (update.text) onText?.(update.text);
+    };
+    try {
+      return await process.awaited(process.run(job, onUpdate, signal));
+    } finally {
+      if (usage) request.onUsage(usage);
+    }
+  }
+
+  #start(): Started {
+    if (this.#started) return this.#started;
+    const { contextWindow, onProgress } = this.#options;
+    const source = this.#source();
+    const process = new ModelProcess();
+    const forget = (): void => {
+      if (this.#started?.process === process) this.#started = undefined;
+    };
+    void process.ended.then(forget);
+    const loaded = process
+      .run({ kind: "load", source, contextWindow }, ({ progress }) => progress && onProgress?.(progress))
+      .catch(async (error: unknown) => {
+        forget();
+        await process.stop();
+        throw unavailable(this.#name, reasonOf(error));
+      });
+    this.#started = { process, loaded };
+    return this.#started;
+  }
+
+  #source(): Source {
+    const { path, cacheDir } = this.#options;
+    const name = this.#name;
+    if (path !== undefined) return { name, cacheDir, path };
+    const release = CATALOGUE.get(name);
+    if (release) return { name, cacheDir, release };
+    const known = [...CATALOGUE.keys()].join(", ");
+    throw new ModelError(
+      "unknown_model",
+      `There is no embedded model ${JSON.stringify(name)}. Choose one of ${known}, or give a folder with --model.`,
+    );
+  }
+}
+
+/** Stops waiting on an abort, and leaves the work to go on for whoever asks next. */
+function unlessAborted(work: Promise<unknown>, signal: AbortSignal): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}

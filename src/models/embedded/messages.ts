@@ -1,0 +1,59 @@
+import type { Usage } from "../../protocol/usage.js";
+import type { ModelErrorCode, Prompt, ToolCall, ToolSpec } from "../model.js";
+import type { Release } from "./catalogue.js";
+
+// What passes between `EmbeddedModel` and the process that runs the model.
+
+/** In bytes. */
+export interface Progress {
+  label: string;
+  done: number;
+  total: number;
+}
+
+export type Source = { name: string; cacheDir: string } & ({ path: string } | { release: Release });
+
+export interface LoadJob {
+  kind: "load";
+  source: Source;
+  contextWindow?: number;
+}
+
+export interface ReplyJob {
+  kind: "reply";
+  caller: string;
+  prompt: Prompt;
+  temperature?: number;
+  maxTokens?: number;
+}
+
+export interface ChooseJob {
+  kind: "choose";
+  caller: string;
+  prompt: Prompt;
+  tools: ToolSpec[];
+  allowed: ToolCall[];
+}
+
+export type Job = LoadJob | ReplyJob | ChooseJob;
+
+export interface Results {
+  load: null;
+  reply: "ok" | "truncated";
+  choose: ToolCall;
+}
+
+/** News of a job under way. `usage` is its total so far, so that an abort need not wait for a count. */
+export interface Update {
+  progress?: Progress;
+  text?: string;
+  usage?: Usage;
+}
+
+export type ToChild = { id: number } & (Job | { kind: "abort" });
+
+export type FromChild = { id: number } & (
+  | { kind: "update"; update: Update }
+  | { kind: "done"; result: Results[keyof Results] }
+  | { kind: "failed"; code: ModelErrorCode; message: string }
+);
