@@ -1,0 +1,39 @@
+import { basename } from "node:path";
+import { readSmallFile } from "../config/read-file.js";
+import { loadRoster } from "../config/roster-file.js";
+import { NotARoster, parseBot } from "../config/roster-parser.js";
+import { loadSettings, providerNames } from "../config/settings.js";
+import type { Bot, Roster } from "../protocol/roster.js";
+import { info, printJson } from "./info.js";
+import { plain } from "./plain.js";
+
+/** Validates a roster with its bot files, or one bot file, or roundtable.yaml. */
+export async function check(
+  file: string,
+  { json, config }: { json?: boolean; config?: string } = {},
+): Promise<void> {
+  if (/^roundtable\.ya?ml$/.test(basename(file))) {
+    if (json) return info({ json, config: file });
+    await loadSettings({ flags: { config: file } });
+    return report(file, "settings");
+  }
+  const options = { providers: providerNames(await loadSettings({ flags: { config } })) };
+  const checked = await loadRoster(file, options).catch(async (error: unknown) => {
+    if (!(error instanceof NotARoster)) throw error;
+    return parseBot({ file, bytes: await readSmallFile(file) }, options);
+  });
+  if (json) printJson(checked);
+  else report(file, summary(checked));
+}
+
+function report(file: string, contents: string): void {
+  process.stdout.write(`${plain(`${file} is valid: ${contents}`)}\n`);
+}
+
+function summary(checked: Roster | Bot): string {
+  if (!("bots" in checked)) return `the bot ${checked.name}`;
+  const { name, bots, turn_order, limits, goal } = checked;
+  const turns = limits.max_turns === null ? "no turn limit" : `max_turns ${limits.max_turns}`;
+  const names = bots.map((bot) => bot.name).join(", ");
+  return `"${name}" with ${names} (${turn_order}, ${turns}, ${goal ? "a goal" : "no goal"})`;
+}

@@ -1,0 +1,92 @@
+import { loadSettings, type Settings } from "../config/settings.js";
+import type { ProviderSettings } from "../protocol/model-settings.js";
+import { plain } from "./plain.js";
+
+interface Row {
+  value: string | number | boolean | string[] | null;
+  from: string;
+}
+
+/** Shows the settings in force and where each came from. */
+export async function info({ json, config }: { json?: boolean; config?: string } = {}): Promise<void> {
+  const rows = describe(await loadSettings({ flags: { config } }));
+  if (json) return printJson(rows);
+  const width = Math.max(...Object.keys(rows).map((name) => name.length));
+  for (const [name, { value, from }] of Object.entries(rows)) {
+    const text = [value ?? []].flat().join(", ") || "not set";
+    process.stdout.write(`${plain(`${name.padEnd(width)}  ${text}  (${from})`)}\n`);
+  }
+}
+
+/** JSON.stringify escapes only the first 32 control characters, and a terminal obeys more than those. */
+export function printJson(value: unknown): void {
+  const text = JSON.stringify(value, null, 2).replace(
+    /[\u007f-\u009f\p{Bidi_Control}]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+  process.stdout.write(`${text}\n`);
+}
+
+function describe(settings: Settings): Record<string, Row> {
+  const { models, origins, providerChosenBy } = settings;
+  const values: Record<string, Row["value"] | undefined> = {
+    provider: models.provider,
+    model: models.model,
+    mock: models.mock,
+    host: settings.host,
+    port: settings.port,
+    token: mask(settings.token),
+    allowed_origins: settings.allowedOrigins,
+    allowed_hosts: settings.allowedHosts,
+    data_dir: settings.dataDir,
+    cache_dir: models.cacheDir,
+    show_thinking: settings.showThinking,
+    heartbeat_seconds: settings.heartbeatSeconds,
+    log_level: settings.logLevel,
+  };
+  const rows: Record<string, Row> = {};
+  for (const [name, value] of Object.entries(values)) {
+    const origin = value === undefined ? undefined : origins[`ROUNDTABLE_${name.toUpperCase()}`];
+    rows[name] = { value: value ?? null, from: origin ?? "default" };
+  }
+  if (providerChosenBy === "key")
+    rows.provider = { value: models.provider, from: "the first one that is set up" };
+  for (const [name, provider] of Object.entries(models.providers)) {
+    for (const [key, row] of providerRows(name, provider, settings)) rows[`providers.${name}.${key}`] = row;
+  }
+  for (const [name, { contextWindow, path, extraBody }] of Object.entries(models.models)) {
+    const from =
+      name === models.model && path ? (origins.ROUNDTABLE_MODEL ?? "") : (settings.settingsFile ?? "");
+    // Some gateways take a key in the body, so only the names of its fields are shown.
+    const facts = { context_window: contextWindow, path, extra_body: extraBody && Object.keys(extraBody) };
+    for (const [key, row] of rowsOf(facts, from)) rows[`models.${name}.${key}`] = row;
+  }
+  return rows;
+}
+
+function providerRows(name: string, provider: ProviderSettings, settings: Settings): [string, Row][] {
+  const { origins, settingsFile = "" } = settings;
+  const { baseUrl, apiKey, apiKeyEnv, timeoutSeconds, maxRetries, model } = provider;
+  const urlOrigin = { openai: origins.OPENAI_BASE_URL, ollama: origins.OLLAMA_HOST };
+  const urlFrom = name === "openai" || name === "ollama" ? urlOrigin[name] : undefined;
+  return [
+    ...rowsOf(
+      { base_url: baseUrl?.replace(/[^/]*@/, "****@").replace(/\?.*/, "?****") },
+      urlFrom ?? settingsFile,
+    ),
+    ...(apiKeyEnv ? rowsOf({ key: mask(apiKey) }, origins[apiKeyEnv] ?? apiKeyEnv) : []),
+    ...rowsOf({ timeout_seconds: timeoutSeconds, max_retries: maxRetries, model }, settingsFile),
+  ];
+}
+
+function rowsOf(values: Record<string, Row["value"] | undefined>, from: string): [string, Row][] {
+  return Object.entries(values).flatMap(([key, value]) =>
+    value === undefined ? [] : [[key, { value, from }]],
+  );
+}
+
+/** The last four characters tell two long keys apart, but would give away too much of a short one. */
+function mask(secret: string | undefined): string | null {
+  if (secret === undefined) return null;
+  return secret.length >= 32 ? `****${secret.slice(-4)}` : "****";
+}

@@ -1,0 +1,32 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { InputError } from "../config/input-error.js";
+import { reasonOf } from "../config/read-file.js";
+import { STARTER_ROSTER, starterFiles } from "../config/starter-files.js";
+import { plain } from "./plain.js";
+
+/** Writes the starter files that are not there yet. */
+export async function init(dir = "."): Promise<void> {
+  for (const [path, text] of Object.entries(starterFiles())) {
+    const file = join(dir, path);
+    const outcome = (await create(file, text)) ? `wrote ${file}` : `kept  ${file}, which was already there`;
+    process.stdout.write(`${plain(outcome)}\n`);
+  }
+  // Settings are read from the working folder, so the roster is best run from there.
+  const cd =
+    resolve(dir) === process.cwd() ? "" : `  cd ${/^[\w./-]+$/.test(dir) ? dir : `"${plain(dir)}"`}\n`;
+  process.stdout.write(`\nNext:\n${cd}  roundtable run ${STARTER_ROSTER}\n`);
+}
+
+async function create(file: string, text: string): Promise<boolean> {
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, text, { flag: "wx" });
+    return true;
+  } catch (cause) {
+    const error = cause as NodeJS.ErrnoException;
+    if (error.code === "EEXIST" && error.syscall === "open") return false;
+    const reason = error.code === "EEXIST" ? "not a directory" : reasonOf(error);
+    throw new InputError([{ file, message: `cannot be written: ${reason}` }]);
+  }
+}

@@ -1,0 +1,71 @@
+import { z } from "zod";
+import { nameKey } from "../protocol/names.js";
+import { Bot, botList, rosterKeys } from "../protocol/roster.js";
+import { checkValue, type Finding } from "./check-value.js";
+import { type KeyPath, quote } from "./input-error.js";
+import { valueAt } from "./shape.js";
+import { closest } from "./suggest.js";
+
+export interface RosterOptions {
+  /** The providers that exist. Without this, any name passes. */
+  providers?: string[];
+}
+
+const BotPath = z.string().trim().min(1, "cannot be empty").describe("A bot file, relative to this file.");
+
+/** A roster as people write it, where a bot may be the path of its file. */
+export const RosterFile = z.strictObject({ ...rosterKeys, bots: botList(z.union([BotPath, Bot])) });
+
+export function botEntries(roster: unknown): unknown[] {
+  const bots = valueAt(roster, ["bots"]);
+  return Array.isArray(bots) ? bots : [];
+}
+
+/** All that is wrong with a roster but for its bot files and repeated names. */
+export function rosterFindings(roster: unknown, options: RosterOptions): Finding[] {
+  const choosers = [[], ["orchestrator"], ...botEntries(roster).map((_, index) => ["bots", index])];
+  return [
+    ...checkValue(RosterFile, roster, operatorKey),
+    ...choosers.flatMap((path) => unknownProvider(roster, path, options)),
+  ];
+}
+
+export function botFindings(bot: unknown, options: RosterOptions): Finding[] {
+  const elsewhere = (key: string): string | undefined =>
+    Object.hasOwn(rosterKeys, key) ? "it belongs in the roster, not in a bot file" : operatorKey(key);
+  return [...checkValue(Bot, bot, elsewhere), ...unknownProvider(bot, [], options)];
+}
+
+/** Works on bots with other faults too, which the schema's own check skips, so that all show at once. */
+export function repeatedNames(bots: readonly unknown[]): Finding[] {
+  const seats = new Map<string, number>();
+  return bots.flatMap((bot, index) => {
+    const name = valueAt(bot, ["name"]);
+    if (typeof name !== "string" || nameKey(name) === "") return [];
+    const first = seats.get(nameKey(name));
+    if (first === undefined) {
+      seats.set(nameKey(name), index);
+      return [];
+    }
+    const message = `the name ${quote(name)} is taken by bots[${first}]; rename one (case does not count)`;
+    return [{ path: ["bots", index], message }];
+  });
+}
+
+function operatorKey(key: string): string | undefined {
+  return /^(base_?url|url|api_?key(_?env)?|providers)$/i.test(key)
+    ? "a roster cannot hold a URL or a key; define a provider in roundtable.yaml and name it with `provider`"
+    : undefined;
+}
+
+function unknownProvider(root: unknown, above: KeyPath, { providers }: RosterOptions): Finding[] {
+  const path = [...above, "provider"];
+  const value = valueAt(root, path);
+  const name = typeof value === "string" ? value.trim() : "";
+  if (!providers || name === "" || providers.includes(name)) return [];
+  const near = closest(name, providers);
+  const fix = near
+    ? `did you mean ${quote(near)}?`
+    : `use one of ${providers.join(", ")}, or define it in roundtable.yaml`;
+  return [{ path, message: `unknown provider ${quote(name)}; ${fix}` }];
+}

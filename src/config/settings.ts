@@ -1,0 +1,139 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import envPaths from "env-paths";
+import { z } from "zod";
+import { BUILT_IN_PROVIDERS, type ModelSettings } from "../protocol/model-settings.js";
+import { parseEnvFile } from "./env-file.js";
+import { InputError, type Problem } from "./input-error.js";
+import { type ProviderChosenBy, readModelSettings, type SettingInputs } from "./model-settings.js";
+import { readSmallFile } from "./read-file.js";
+import { SettingReader } from "./setting-reader.js";
+import {
+  AllowedHost,
+  commaList,
+  ListenHost,
+  Origin,
+  Port,
+  Seconds,
+  Secret,
+  Switch,
+  Text,
+} from "./setting-values.js";
+import { parseSettingsFile } from "./settings-file.js";
+import { userPath } from "./user-path.js";
+
+export interface Settings {
+  models: ModelSettings;
+  providerChosenBy: ProviderChosenBy;
+  host: string;
+  port: number;
+  token?: string;
+  /** Each as `URL.origin` gives it. */
+  allowedOrigins: string[];
+  /** Each as `URL.hostname` gives it: in lower case, with no port. */
+  allowedHosts: string[];
+  dataDir: string;
+  showThinking: boolean;
+  heartbeatSeconds: number;
+  logLevel: string;
+  /** The roundtable.yaml that was read, if any. */
+  settingsFile?: string;
+  /** Where each setting that is not at its default came from, by its variable's name. */
+  origins: Record<string, string>;
+}
+
+interface SettingsOptions {
+  flags?: {
+    config?: string;
+    provider?: string;
+    model?: string;
+    mock?: boolean;
+    host?: string;
+    port?: string;
+  };
+  env?: NodeJS.ProcessEnv;
+  cwd?: string;
+}
+
+const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"];
+const LogLevel = z
+  .string()
+  .toLowerCase()
+  .refine((level) => LOG_LEVELS.includes(level), `must be one of ${LOG_LEVELS.join(", ")}`);
+
+/** A flag beats a variable, which beats `.env` in the working folder, which beats roundtable.yaml. */
+export async function loadSettings(options: SettingsOptions = {}): Promise<Settings> {
+  const { flags = {}, env = process.env, cwd = process.cwd() } = options;
+  const problems: Problem[] = [];
+  const load = async <T>(
+    name: string,
+    parse: (bytes: Uint8Array, file: string) => T,
+  ): Promise<T | undefined> => {
+    try {
+      return parse(await readSmallFile(resolve(cwd, name)), name);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      problems.push(...error.problems);
+      return undefined;
+    }
+  };
+  const name =
+    flags.config ?? ["roundtable.yaml", "roundtable.yml"].find((one) => existsSync(resolve(cwd, one)));
+  const loaded = name === undefined ? {} : await load(name, parseSettingsFile);
+  // A folder named .env is a Python environment.
+  const hasEnvFile = statSync(resolve(cwd, ".env"), { throwIfNoEntry: false })?.isFile();
+  const envFile = hasEnvFile ? await load(".env", parseEnvFile) : undefined;
+
+  const reader = new SettingReader(env, envFile ?? new Map(), name ?? "");
+  const settingsFile = name === undefined ? undefined : resolve(cwd, name);
+  const pathOf: SettingInputs["pathOf"] = ({ value, source }) =>
+    userPath(source === "settings file" && settingsFile ? dirname(settingsFile) : cwd, value);
+  const inputs = { reader, flags, file: loaded ?? {}, pathOf };
+  const server = readServerSettings(inputs, flags);
+  // While the file is broken its providers are unknown, and naming one of them would look like a second mistake.
+  const models = loaded && readModelSettings(inputs);
+  if (!models || problems.length + reader.problems.length > 0) {
+    throw new InputError([...problems, ...reader.problems]);
+  }
+  return { ...models, ...server, settingsFile, origins: reader.origins };
+}
+
+export function providerNames({ models }: Settings): string[] {
+  return [...new Set([...BUILT_IN_PROVIDERS, ...Object.keys(models.providers)])];
+}
+
+function readServerSettings(
+  { reader, file, pathOf }: SettingInputs,
+  flags: { host?: string; port?: string },
+): Omit<Settings, "models" | "providerChosenBy" | "origins"> {
+  const host = reader.read(ListenHost, {
+    flag: ["--host", flags.host],
+    variable: "ROUNDTABLE_HOST",
+    file: ["host", file.host],
+  });
+  const port = reader.read(Port, {
+    flag: ["--port", flags.port],
+    variable: "ROUNDTABLE_PORT",
+    file: ["port", file.port],
+  });
+  const origins = reader.read(commaList(Origin), {
+    variable: "ROUNDTABLE_ALLOWED_ORIGINS",
+    file: ["allowed_origins", file.allowed_origins],
+  });
+  const hosts = reader.read(commaList(AllowedHost), {
+    variable: "ROUNDTABLE_ALLOWED_HOSTS",
+    file: ["allowed_hosts", file.allowed_hosts],
+  });
+  const dataDir = reader.read(Text, { variable: "ROUNDTABLE_DATA_DIR", file: ["data_dir", file.data_dir] });
+  return {
+    host: host?.value ?? "127.0.0.1",
+    port: port?.value ?? 7420,
+    token: reader.read(Secret, { variable: "ROUNDTABLE_TOKEN" })?.value,
+    allowedOrigins: [...new Set(origins?.value)],
+    allowedHosts: [...new Set(hosts?.value)],
+    dataDir: dataDir ? pathOf(dataDir) : envPaths("roundtable", { suffix: "" }).data,
+    showThinking: reader.read(Switch, { variable: "ROUNDTABLE_SHOW_THINKING" })?.value ?? true,
+    heartbeatSeconds: reader.read(Seconds, { variable: "ROUNDTABLE_HEARTBEAT_SECONDS" })?.value ?? 15,
+    logLevel: reader.read(LogLevel, { variable: "ROUNDTABLE_LOG_LEVEL" })?.value ?? "warn",
+  };
+}
