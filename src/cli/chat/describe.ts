@@ -1,0 +1,82 @@
+import type { EndCause, EventOf, ReplyStatus } from "../../protocol/events.js";
+import type { Usage } from "../../protocol/usage.js";
+
+interface Seat {
+  name: string;
+  role?: string;
+  muted?: boolean;
+}
+
+const ENDINGS: Record<EndCause, string> = {
+  goal: "goal reached",
+  max_turns: "turn limit",
+  budget: "budget spent",
+  idle: "idle",
+  stopped: "stopped",
+};
+
+const REPLY_ENDINGS: Record<ReplyStatus, string | undefined> = {
+  ok: undefined,
+  truncated: "was cut off at the token limit",
+  interrupted: "was interrupted",
+  empty: "said nothing",
+  failed: "could not finish",
+};
+
+export function describeBots(bots: readonly Seat[]): string {
+  return `Bots: ${bots.map(describeSeat).join(", ")}`;
+}
+
+export function describeReplyEnd({ speaker, status }: EventOf<"complete">): string | undefined {
+  return REPLY_ENDINGS[status] && `${speaker} ${REPLY_ENDINGS[status]}.`;
+}
+
+/** A line for each thing that changed. */
+export function describeUpdate(update: EventOf<"session_update">): string[] {
+  const { goal, instructions, limits, bot_added, bot_changed, bot_removed, status, reason } = update;
+  const lines = [
+    goal !== undefined && (goal === null ? "The goal was cleared." : `New goal: ${goal}`),
+    instructions !== undefined &&
+      (instructions === null ? "The instructions were cleared." : `New instructions: ${instructions}`),
+    limits && `New limits: ${describeLimits(limits)}`,
+    bot_added && `${describeSeat(bot_added)} took a seat.`,
+    ...(bot_changed ? describeBotChange(bot_changed) : []),
+    bot_removed && `${bot_removed} left the table.`,
+    status && withReason(status === "paused" ? "Paused" : "Resumed", reason),
+  ];
+  return lines.filter((line) => typeof line === "string");
+}
+
+export function describeEnd({ cause, reason, usage }: EventOf<"session_end">): string[] {
+  return [withReason(`Ended (${ENDINGS[cause] ?? cause})`, reason), describeUsage(usage)];
+}
+
+export function withReason(what: string, reason: string | undefined): string {
+  return reason ? `${what}: ${reason}` : `${what}.`;
+}
+
+function describeSeat({ name, role, muted }: Seat): string {
+  const about = [role, muted && "muted"].filter(Boolean).join("; ");
+  return about ? `${name} (${about})` : name;
+}
+
+function describeLimits(limits: object): string {
+  return Object.entries(limits)
+    .map(([key, value]) => `${key} ${value ?? "off"}`)
+    .join(", ");
+}
+
+function describeBotChange({ name, muted, ...others }: Seat): string[] {
+  const keys = Object.keys(others);
+  return [
+    ...(muted === undefined ? [] : [`${name} ${muted ? "is muted" : "may speak again"}.`]),
+    ...(keys.length ? [`${name} has a new ${keys.join(", ")}.`] : []),
+  ];
+}
+
+function describeUsage({ input_tokens, cached_tokens, output_tokens, cost_usd, estimated }: Usage): string {
+  const count = (tokens: number): string => tokens.toLocaleString("en-US");
+  const cached = cached_tokens ? ` (${count(cached_tokens)} cached)` : "";
+  const cost = cost_usd ? `, $${cost_usd.toFixed(4)}` : "";
+  return `Tokens${estimated ? " (estimated)" : ""}: ${count(input_tokens)} in${cached}, ${count(output_tokens)} out${cost}`;
+}

@@ -1,0 +1,145 @@
+import { createInterface } from "node:readline";
+import { isStored } from "../../client/is-stored.js";
+import type { Command } from "../../protocol/commands.js";
+import type { Frame } from "../../protocol/frames.js";
+import { openEditor } from "./editor.js";
+import { Narrator } from "./narrator.js";
+import { PipeView } from "./pipe-view.js";
+import { ScreenView } from "./screen-view.js";
+import { complete, interpret } from "./slash-commands.js";
+
+export interface Chat {
+  /** Takes `welcome` first, then the replayed events, then the live frames. */
+  show(frame: Frame): void;
+  /** A line for this terminal alone; it goes to stderr when the output is piped. */
+  notice(text: string): void;
+  /** Restores the terminal and lets the process exit. */
+  close(): void;
+}
+
+interface ChatOptions {
+  /** Resolves when the command is acknowledged. The chat shows the message of what it rejects with. */
+  send(command: Command): Promise<void>;
+  /** Input has closed or Ctrl-D was pressed, and every line's `send` has settled. */
+  onInputEnd(): void;
+  /** Ctrl-C on the input line, `/quit`, or nobody reads the output any more. */
+  onLeave(): void;
+  /** Print each stored event as one JSON line, and nothing else, on stdout. */
+  json?: boolean;
+  stdin?: NodeJS.ReadStream;
+  stdout?: NodeJS.WriteStream;
+  stderr?: NodeJS.WriteStream;
+}
+
+export function openChat(options: ChatOptions): Chat {
+  const { json, stdin = process.stdin, stdout = process.stdout, stderr = process.stderr } = options;
+  const screen = stdout.isTTY && !json && process.env.TERM !== "dumb" ? new ScreenView(stdout) : undefined;
+  const view =
+    screen ??
+    new PipeView(
+      (text) => json || stdout.write(text),
+      (text) => stderr.write(text),
+    );
+  const narrator = new Narrator(view);
+  let typed = Promise.resolve();
+  let inputEnded = false;
+  let left = false;
+  let closed = false;
+
+  function submit(line: string): Promise<void> {
+    typed = typed.then(() => obey(line));
+    return typed;
+  }
+
+  async function obey(line: string): Promise<void> {
+    const intent = left || closed ? undefined : interpret(line, narrator.table);
+    if (!intent) return;
+    if ("leave" in intent) leave();
+    else if ("tell" in intent) add("notice", intent.tell);
+    else if ("mistake" in intent) add("error", intent.mistake);
+    else {
+      try {
+        await options.send(intent.send);
+      } catch (error) {
+        add("error", (error as Error).message);
+      }
+    }
+  }
+
+  function add(kind: "notice" | "error", text: string): void {
+    if (!closed) view.add({ kind, text });
+  }
+
+  function endInput(): void {
+    typed = typed.then(() => {
+      if (!inputEnded && !left && !closed) options.onInputEnd();
+      inputEnded = true;
+    });
+  }
+
+  function leave(): void {
+    if (left || closed) return;
+    left = true;
+    options.onLeave();
+  }
+
+  function close(): void {
+    if (closed) return;
+    closed = true;
+    process.off("exit", close);
+    input.close();
+    view.close();
+  }
+
+  const input =
+    screen && stdin.isTTY
+      ? openEditor({
+          stdin,
+          stdout,
+          view: screen,
+          complete: (before) => complete(before, narrator.table),
+          onLine: submit,
+          onEnd: endInput,
+          onInterrupt: leave,
+        })
+      : readLines(stdin, submit, endInput);
+
+  // Never taken off: a write that was made before `close` can fail after it.
+  stdout.on("error", leave);
+  // A crash must not leave the shell without a cursor.
+  if (screen) process.on("exit", close);
+
+  return {
+    show(frame) {
+      if (closed) return;
+      if (json && isStored(frame)) stdout.write(`${jsonLine(frame)}\n`);
+      narrator.show(frame);
+    },
+    notice: (text) => add("notice", text),
+    close,
+  };
+}
+
+/** Reads on only as fast as lines are taken, so a large file is not held in memory. */
+function readLines(
+  stdin: NodeJS.ReadStream,
+  onLine: (line: string) => Promise<void>,
+  onEnd: () => void,
+): { close(): void } {
+  const lines = createInterface({ input: stdin, terminal: false, crlfDelay: Number.POSITIVE_INFINITY });
+  async function read(): Promise<void> {
+    for await (const line of lines) await onLine(line);
+  }
+  // Input that cannot be read, as under nohup, has ended.
+  read().then(onEnd, onEnd);
+  // Closing the interface alone is not enough: its iterator would resume the stream as it drains.
+  return { close: () => stdin.destroy() };
+}
+
+/** `JSON.stringify` escapes only the C0 controls, and a terminal acts on more than those. */
+function jsonLine(frame: Frame): string {
+  return JSON.stringify(frame).replace(
+    /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

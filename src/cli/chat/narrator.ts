@@ -1,0 +1,133 @@
+import { isStored } from "../../client/is-stored.js";
+import type { Fault } from "../../protocol/errors.js";
+import type { EventOf, SessionEvent } from "../../protocol/events.js";
+import { apply, emptyState, statusOf } from "../../protocol/fold.js";
+import type { Frame, FrameOf } from "../../protocol/frames.js";
+import { describeBots, describeEnd, describeReplyEnd, describeUpdate, withReason } from "./describe.js";
+import type { View } from "./view.js";
+
+/** The room as it is now. */
+export interface Table {
+  goal: string | null;
+  bots: readonly { name: string; role?: string; muted: boolean }[];
+  people: readonly string[];
+  watchers: number;
+}
+
+const STATUS_LINES = {
+  running: "Choosing who speaks next…",
+  holding: "Waiting for someone to speak. /help lists the commands.",
+  paused: "Paused. /resume carries on.",
+  ended: "",
+};
+
+/** Turns frames into what a view shows. */
+export class Narrator {
+  private readonly state = emptyState();
+  private welcome: FrameOf<"welcome"> | undefined;
+  private presence: FrameOf<"presence"> | undefined;
+  private reply: { id: string; speaker: string; text: string; thinking: boolean } | undefined;
+  /** The faults shown since the table last worked. A wrong key fails every turn and then pauses: that is one line. */
+  private readonly reported = new Set<string>();
+
+  constructor(private readonly view: View) {}
+
+  get table(): Table {
+    // Until the replay is through, the welcome knows better.
+    const { goal, bots } =
+      this.welcome && this.state.seq < this.welcome.last_seq ? this.welcome.session : this.state;
+    return { goal, bots, people: this.presence?.people ?? [], watchers: this.presence?.watchers ?? 0 };
+  }
+
+  show(frame: Frame): void {
+    if (isStored(frame)) {
+      apply(this.state, frame);
+      this.tell(frame);
+    } else if (frame.type === "welcome") this.welcome = frame;
+    else if (frame.type === "token" || frame.type === "thinking") this.hear(frame);
+    else if (frame.type === "presence") this.greet(frame);
+    else if (frame.type === "error") this.view.add({ kind: "error", text: frame.message });
+    this.view.setStatus(this.status());
+  }
+
+  private tell(event: SessionEvent): void {
+    switch (event.type) {
+      case "session_start":
+        this.view.add({ kind: "title", text: event.roster.name ?? "Roundtable" });
+        this.note(describeBots(event.roster.bots), event.roster.goal && `Goal: ${event.roster.goal}`);
+        break;
+      case "message":
+        this.view.add({ kind: "speech", speaker: event.speaker, text: event.text });
+        break;
+      case "decision":
+        if (event.action === "hold") this.note(withReason("Holding", event.reason));
+        break;
+      case "turn_start":
+        this.reply = { id: event.message_id, speaker: event.speaker, text: "", thinking: false };
+        this.view.stream(event.speaker, "");
+        break;
+      case "complete":
+        this.finishReply(event);
+        break;
+      case "session_update":
+        if (event.status === "running") this.reported.clear();
+        if (event.error) this.report(event.error);
+        this.note(
+          ...describeUpdate(event.reason === event.error?.message ? { ...event, reason: "" } : event),
+        );
+        break;
+      case "session_end":
+        this.note(...describeEnd(event));
+        break;
+    }
+  }
+
+  private hear({ type, message_id, text, replace }: FrameOf<"token" | "thinking">): void {
+    const { reply } = this;
+    if (reply?.id !== message_id) return;
+    reply.thinking = type === "thinking";
+    if (reply.thinking) return;
+    reply.text = replace ? text : reply.text + text;
+    // Half of a surrogate pair waits for its other half.
+    this.view.stream(reply.speaker, reply.text.replace(/[\ud800-\udbff]$/, ""));
+  }
+
+  private finishReply(event: EventOf<"complete">): void {
+    const { speaker, text, status, error } = event;
+    this.reply = undefined;
+    this.view.stream(speaker, text);
+    // For a turn that failed before its first word, the error says it all.
+    const remark = error && !text ? undefined : describeReplyEnd(event);
+    this.view.endReply(remark === undefined ? undefined : { kind: "note", text: remark });
+    if (error) this.report(error, `${speaker} could not reply: `);
+    else if (status === "ok" || status === "truncated") this.reported.clear();
+  }
+
+  private greet(presence: FrameOf<"presence">): void {
+    const before = this.presence?.people;
+    const others = (people: string[]): string[] => people.filter((name) => name !== this.welcome?.you.name);
+    const now = others(presence.people);
+    this.presence = presence;
+    if (!before) {
+      if (now.length) this.note(`Here: ${now.join(", ")}`);
+      return;
+    }
+    for (const name of now) if (!before.includes(name)) this.note(`${name} joined.`);
+    for (const name of others(before)) if (!now.includes(name)) this.note(`${name} left.`);
+  }
+
+  private report({ message }: Fault, lead = ""): void {
+    if (!this.reported.has(message)) this.view.add({ kind: "error", text: lead + message });
+    this.reported.add(message);
+  }
+
+  private note(...lines: (string | undefined)[]): void {
+    for (const text of lines) if (text) this.view.add({ kind: "note", text });
+  }
+
+  private status(): string {
+    if (!this.reply) return STATUS_LINES[statusOf(this.state)];
+    const { speaker, text, thinking } = this.reply;
+    return `${speaker} is ${thinking ? "thinking" : text ? "speaking" : "about to speak"}…`;
+  }
+}

@@ -1,0 +1,99 @@
+import type { Command } from "../../protocol/commands.js";
+import { EVERYONE } from "../../protocol/names.js";
+import { describeBots } from "./describe.js";
+import type { Table } from "./narrator.js";
+
+/** What a typed line asks for. */
+export type Intent = { send: Command } | { tell: string } | { mistake: string } | { leave: true };
+
+interface SlashCommand {
+  /** As `/help` shows it. Brackets make it optional, and Tab completes a `NAME`. */
+  argument?: "NAME" | "TEXT" | "[TEXT]";
+  help: string;
+  run(argument: string, table: Table): Intent;
+}
+
+const COMMANDS: Record<string, SlashCommand> = {
+  goal: {
+    argument: "[TEXT]",
+    help: 'show or set the goal; "/goal clear" removes it',
+    run(text, { goal }) {
+      if (!text) return { tell: goal ? `Goal: ${goal}` : "There is no goal. Set one with /goal TEXT." };
+      return { send: { type: "set_goal", goal: text.toLowerCase() === "clear" ? null : text } };
+    },
+  },
+  pause: { help: "stop the bots until /resume", run: () => ({ send: { type: "pause" } }) },
+  resume: { help: "carry on", run: () => ({ send: { type: "resume" } }) },
+  next: {
+    argument: "NAME",
+    help: "hand a bot the floor",
+    run: (bot_name) => ({ send: { type: "select_speaker", bot_name } }),
+  },
+  cancel: { help: "stop the reply in progress", run: () => ({ send: { type: "cancel" } }) },
+  interrupt: {
+    argument: "TEXT",
+    help: "stop the reply in progress and say this",
+    run: (text) => ({ send: { type: "say", text, interrupt: true } }),
+  },
+  mute: {
+    argument: "NAME",
+    help: "keep a bot from speaking",
+    run: (bot_name) => ({ send: { type: "update_bot", bot_name, changes: { muted: true } } }),
+  },
+  unmute: {
+    argument: "NAME",
+    help: "let it speak again",
+    run: (bot_name) => ({ send: { type: "update_bot", bot_name, changes: { muted: false } } }),
+  },
+  who: { help: "list the bots and the people", run: (_, table) => ({ tell: who(table) }) },
+  end: { help: "end the session for everyone", run: () => ({ send: { type: "end" } }) },
+  quit: { help: "leave, as Ctrl-C does", run: () => ({ leave: true }) },
+  help: { help: "show this list", run: () => ({ tell: help() }) },
+};
+
+export function interpret(typed: string, table: Table): Intent | undefined {
+  const line = typed.trim();
+  if (!line) return undefined;
+  if (line.startsWith("//")) return { send: { type: "say", text: line.slice(1) } };
+  const [, word, rest = ""] = /^\/(\S*)\s*(.*)$/s.exec(line) ?? [];
+  if (word === undefined) return { send: { type: "say", text: line } };
+
+  const name = word.toLowerCase();
+  const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  if (!command) return { mistake: `There is no /${word}. /help lists the commands, and // says a slash.` };
+  const argument = command.argument === "NAME" ? rest.replace(/^@/, "") : rest;
+  const fits = command.argument === "[TEXT]" || Boolean(command.argument) === Boolean(argument);
+  return fits ? command.run(argument, table) : { mistake: `Usage: ${usage(name, command)}` };
+}
+
+/** The ways to finish the text before the cursor, and the end of that text which they replace. */
+export function complete(before: string, { bots, people }: Table): [string[], string] {
+  const matching = (typed: string, choices: string[]): [string[], string] => [
+    choices.filter((choice) => choice.toLowerCase().startsWith(typed.toLowerCase())),
+    typed,
+  ];
+  if (/^\/\S*$/.test(before)) {
+    const names = Object.keys(COMMANDS).map((name) => `/${name} `);
+    return matching(before, names);
+  }
+  const names = bots.map((bot) => bot.name);
+  const [, command = "", argument = ""] = /^\/(\S+) +@?(.*)$/.exec(before) ?? [];
+  if (COMMANDS[command]?.argument === "NAME") return matching(argument, names);
+  const mention = /(?<!\w)@[^@]*$/.exec(before)?.[0];
+  const mentions = [...names, ...people, EVERYONE].map((name) => `@${name} `);
+  return mention ? matching(mention, mentions) : [[], before];
+}
+
+function usage(name: string, { argument }: SlashCommand): string {
+  return argument ? `/${name} ${argument}` : `/${name}`;
+}
+
+function help(): string {
+  const rows = Object.entries(COMMANDS).map(([name, one]) => usage(name, one).padEnd(17) + one.help);
+  return ["Type to speak. @name hands a bot the floor, and @all each in turn.", ...rows].join("\n");
+}
+
+function who({ bots, people, watchers }: Table): string {
+  const present = [...people, ...(watchers ? [`${watchers} watching`] : [])];
+  return `${describeBots(bots)}\nPeople: ${present.join(", ") || "none"}`;
+}

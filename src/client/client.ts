@@ -1,0 +1,161 @@
+import { nanoid } from "nanoid";
+import type { Command } from "../protocol/commands.js";
+import { Refusal, type RefusalCode } from "../protocol/errors.js";
+import { type Frame, type FrameOf, PROTOCOL_VERSION } from "../protocol/frames.js";
+import { LIMITS } from "../protocol/limits.js";
+import { isStored } from "./is-stored.js";
+import { type Link, openLink, refusalOf, type SocketConstructor } from "./link.js";
+
+export interface ClientOptions {
+  /** The session's WebSocket address, with `name` and `token` in its query where they are needed. */
+  url: string | URL;
+  /** The browser's own, or the `ws` package's. */
+  WebSocket: SocketConstructor;
+  /** The last `seq` that the caller already has. */
+  after?: number;
+  /** Gets each stored event once and in order, and a `welcome` on every connection. */
+  onFrame(frame: Frame): void;
+  /** A connection was lost or could not be made. Another is tried unless this calls `close`. */
+  onDrop?(reason: string): void;
+  /** The server will not have this client, which is now closed. */
+  onRefused(refusal: Refusal): void;
+  timing?: Partial<typeof TIMING>;
+}
+
+const TIMING = {
+  firstRetryMs: 250,
+  longestRetryMs: 10_000,
+  /** Backoff starts over only after this much uptime, or a server that accepts and drops would be hammered. */
+  stableMs: 10_000,
+  connectMs: 10_000,
+  /** Three of the server's default heartbeats. */
+  silenceMs: 45_000,
+};
+
+const MAX_WAITING = 1000;
+const RESEND_MS = 2 * (1000 / LIMITS.commandsPerSecond);
+const WORTH_RESENDING = new Set<string>(["rate_limited", "shutting_down"] satisfies RefusalCode[]);
+
+interface Waiting {
+  id: string;
+  json: string;
+  resolve(ack: FrameOf<"ack">): void;
+  reject(error: Error): void;
+}
+
+/** A connection to one session that outlives its sockets. It connects as soon as it is made. */
+export class Client {
+  private readonly timing: typeof TIMING;
+  /** Only the first is ever in flight, so a command that must be sent again is never overtaken. */
+  private readonly waiting: Waiting[] = [];
+  private link: Link;
+  private after: number;
+  private retries = 0;
+  private welcomedAt: number | undefined;
+  private timer: ReturnType<typeof setTimeout> | undefined;
+  private closedBy: Error | undefined;
+
+  constructor(private readonly options: ClientOptions) {
+    this.timing = { ...TIMING, ...options.timing };
+    this.after = options.after ?? 0;
+    this.link = this.connect();
+  }
+
+  /** Resolves once the command is stored, however many connections that takes; rejects if it is refused. */
+  async send(command: Command): Promise<FrameOf<"ack">> {
+    if (this.closedBy) throw this.closedBy;
+    const id = command.id ?? nanoid();
+    const json = JSON.stringify({ ...command, id });
+    // The server hangs up on such a frame, so it would be sent again for ever.
+    if (new TextEncoder().encode(json).length > LIMITS.frameBytes) {
+      throw new Refusal("too_large", `A command can be at most ${LIMITS.frameBytes / 1024} KiB.`);
+    }
+    if (this.waiting.length >= MAX_WAITING) {
+      throw new Refusal("rate_limited", `${MAX_WAITING} commands are already waiting for the server.`);
+    }
+    return new Promise((resolve, reject) => {
+      if (this.waiting.push({ id, json, resolve, reject }) === 1) this.sendFirst();
+    });
+  }
+
+  /** Unacknowledged commands are rejected. The first of them may still have been applied. */
+  close(): void {
+    this.stop(new Error("The connection was closed before the server answered."));
+  }
+
+  private connect(): Link {
+    const url = new URL(this.options.url);
+    url.searchParams.set("after", String(this.after));
+    return openLink(new this.options.WebSocket(url.href), this.timing, {
+      onFrame: (frame) => this.receive(frame),
+      onLost: (reason) => this.reconnect(reason),
+      onRefused: (refusal) => this.refuse(refusal),
+    });
+  }
+
+  private receive(frame: Frame): void {
+    const first = this.waiting[0];
+    if ((frame.type === "ack" || frame.type === "error") && frame.id !== undefined) {
+      if (frame.id === first?.id) this.answer(first, frame);
+      return;
+    }
+    if (isStored(frame)) {
+      if (frame.seq <= this.after) return;
+      this.after = frame.seq;
+    }
+    if (frame.type === "welcome") {
+      if (frame.protocol !== PROTOCOL_VERSION) {
+        const versions = `The server speaks protocol ${frame.protocol} and this client ${PROTOCOL_VERSION}`;
+        this.refuse(new Refusal("invalid_request", `${versions}; update the older one.`));
+        return;
+      }
+      this.welcomedAt = Date.now();
+      this.sendFirst();
+    }
+    this.options.onFrame(frame);
+  }
+
+  private answer(command: Waiting, frame: FrameOf<"ack" | "error">): void {
+    clearTimeout(this.timer);
+    if (frame.type === "error" && WORTH_RESENDING.has(frame.code)) {
+      this.timer = setTimeout(() => this.sendFirst(), RESEND_MS);
+      return;
+    }
+    this.waiting.shift();
+    if (frame.type === "ack") command.resolve(frame);
+    else command.reject(refusalOf(frame));
+    this.sendFirst();
+  }
+
+  private sendFirst(): void {
+    const first = this.waiting[0];
+    if (first && this.welcomedAt !== undefined) this.link.send(first.json);
+  }
+
+  private reconnect(reason: string): void {
+    const { firstRetryMs, longestRetryMs, stableMs } = this.timing;
+    if (this.welcomedAt !== undefined && Date.now() - this.welcomedAt >= stableMs) this.retries = 0;
+    this.welcomedAt = undefined;
+    const ceiling = Math.min(firstRetryMs * 2 ** this.retries++, longestRetryMs);
+    clearTimeout(this.timer);
+    this.timer = setTimeout(
+      () => {
+        this.link = this.connect();
+      },
+      (ceiling * (1 + Math.random())) / 2,
+    );
+    this.options.onDrop?.(reason);
+  }
+
+  private refuse(refusal: Refusal): void {
+    this.stop(refusal);
+    this.options.onRefused(refusal);
+  }
+
+  private stop(cause: Error): void {
+    this.closedBy ??= cause;
+    clearTimeout(this.timer);
+    this.link.close();
+    for (const command of this.waiting.splice(0)) command.reject(cause);
+  }
+}
