@@ -4,6 +4,11 @@ const NO_WRAP = "\x1b[?7l";
 const WRAP = "\x1b[?7h";
 const HIDE_CURSOR = "\x1b[?25l";
 const SHOW_CURSOR = "\x1b[?25h";
+/**
+ * Reaches the next row by running off the right edge, so the live rows are one wrapped line that holds the cursor.
+ * Were they separate lines, narrowing an xterm.js window would move them out from under it.
+ */
+const NEXT_ROW = `${WRAP}\x1b[9999C  \r${NO_WRAP}`;
 
 /**
  * A terminal as rows printed for good, which scroll away as usual, above a few live rows that are redrawn.
@@ -26,7 +31,7 @@ export class Screen {
   draw(printed: string[], live: string[]): void {
     const shown = live.slice(-this.rows);
     const up = shown.length > 1 ? `\x1b[${shown.length - 1}A` : "";
-    this.stream.write(`${HIDE_CURSOR}${print(printed)}${NO_WRAP}${shown.join("\r\n")}${WRAP}\r${up}`);
+    this.stream.write(`${HIDE_CURSOR}${print(printed)}${NO_WRAP}${shown.join(NEXT_ROW)}${WRAP}\r${up}`);
   }
 
   /** Leaves the terminal as a shell expects it. */
