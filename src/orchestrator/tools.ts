@@ -4,7 +4,7 @@ import type { DraftOf } from "../protocol/events.js";
 import { canSpeak, type SessionState } from "../protocol/state.js";
 import { eligibleBots, mayEnd } from "./eligibility.js";
 
-export type Decision = Omit<DraftOf<"decision">, "type" | "usage">;
+export type Decision = Omit<DraftOf<"decision">, "type">;
 
 const REASON_MAX_CHARS = 1000;
 

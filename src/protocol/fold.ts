@@ -1,6 +1,14 @@
-import type { EventOf, SessionEvent, ShownBot } from "./events.js";
+import type { EventOf, SessionEvent, ShownBot, Status } from "./events.js";
 import { nameKey } from "./names.js";
-import { canSpeak, emptyState, type Message, type Seat, type SessionState, wasSaid } from "./state.js";
+import {
+  canSpeak,
+  emptyState,
+  type Message,
+  type Seat,
+  type SessionState,
+  statusOf,
+  wasSaid,
+} from "./state.js";
 import { addUsage } from "./usage.js";
 
 export { emptyState, type SessionState, statusOf } from "./state.js";
@@ -9,6 +17,23 @@ export function fold(events: Iterable<SessionEvent>): SessionState {
   const state = emptyState();
   for (const event of events) apply(state, event);
   return state;
+}
+
+/** The status that `events` would lead to, with `state` left as it is. */
+export function statusAfter(state: SessionState, events: SessionEvent[]): Status {
+  // Status depends on whether there are messages, not on what they say, so one stands in for them all.
+  const message = state.open?.message ?? state.messages[0];
+  const standIn = message && { ...message };
+  const copy: SessionState = {
+    ...state,
+    bots: state.bots.map((bot) => ({ ...bot })),
+    names: new Map(),
+    messages: standIn ? [standIn] : [],
+    open: state.open && standIn && { ...state.open, message: standIn },
+    floor: [...state.floor],
+  };
+  for (const event of events) apply(copy, event);
+  return statusOf(copy);
 }
 
 /** Moves `state` on by one event. It works in place, so that a long log folds in linear time. */

@@ -1,0 +1,92 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { InputError } from "../config/input-error.js";
+import { REFUSALS, Refusal } from "../protocol/errors.js";
+import { plain } from "./plain.js";
+
+const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+
+// Each command loads its own code, so that `check` does not wait for a server and a database to be imported.
+const program = new Command("roundtable")
+  .description("A group chat for persona bots and people.")
+  .version(version)
+  .exitOverride();
+
+function withSettings(command: Command): Command {
+  return command.option("--config <file>", "the operator's settings (default: ./roundtable.yaml)");
+}
+
+function withModels(command: Command): Command {
+  return withSettings(command)
+    .option("--provider <name>", "the provider for bots that name none")
+    .option("--model <name>", "the model for bots that name none")
+    .option("--mock", "send every call to the offline mock");
+}
+
+function withSeat(command: Command): Command {
+  return withModels(command)
+    .option("--name <name>", "your name at the table (default: your login name)")
+    .option("--port <port>", "let others join on this port; 0 takes a free one")
+    .option("--json", "print each stored event as one line of JSON");
+}
+
+withSeat(program.command("run"))
+  .description("run a roster in this terminal")
+  .argument("<file>", "a roster file")
+  .option("--topic <text>", "the opening message")
+  .option("--goal <text>", "end the session once this is reached")
+  .option("--max-turns <n>", "end the session after this many bot turns")
+  .action(async (file, flags) => {
+    process.exitCode = await (await import("./run.js")).run(file, flags);
+  });
+
+withModels(program.command("serve"))
+  .description("serve sessions over HTTP and WebSocket")
+  .option("--host <host>", "where to listen (default: 127.0.0.1)")
+  .option("--port <port>", "the port; 0 takes a free one (default: 7420)")
+  .option("--rosters <dir>", "the folder of rosters (default: sessions)")
+  .action(async (flags) => (await import("./serve.js")).serve(flags));
+
+program
+  .command("join")
+  .description("join a live session from this terminal")
+  .argument("<url>", "the session's address")
+  .option("--name <name>", "your name; without one you only watch")
+  .action(async (url, flags) => {
+    process.exitCode = await (await import("./join.js")).join(url, flags);
+  });
+
+withSettings(program.command("check"))
+  .description("validate a roster")
+  .argument("<file>", "a roster file")
+  .option("--json", "print the resolved roster")
+  .action(async (file, flags) => (await import("./check.js")).check(file, flags));
+
+program
+  .command("init")
+  .description("write starter files")
+  .argument("[dir]", "where to write them (default: here)")
+  .action(async (dir) => (await import("./init.js")).init(dir));
+
+withSettings(program.command("info"))
+  .description("show the settings in force, with keys masked")
+  .option("--json", "print them as JSON")
+  .action(async (flags) => (await import("./info.js")).info(flags));
+
+function isBadInput(error: unknown): boolean {
+  return error instanceof InputError || (error instanceof Refusal && REFUSALS[error.code] < 500);
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    const { message, stack } = error as Error;
+    const debugging = /^(debug|trace)$/i.test(process.env.ROUNDTABLE_LOG_LEVEL ?? "");
+    process.stderr.write(`${plain((debugging && stack) || message)}\n`);
+    process.exitCode = isBadInput(error) ? 2 : 1;
+  }
+}

@@ -1,0 +1,173 @@
+import type { Audience } from "../orchestrator/prompt.js";
+import type { Command } from "../protocol/commands.js";
+import { Refusal } from "../protocol/errors.js";
+import type { SessionEvent } from "../protocol/events.js";
+import { type Frame, PROTOCOL_VERSION, type Viewer } from "../protocol/frames.js";
+import { nameKey } from "../protocol/names.js";
+import type { SessionState } from "../protocol/state.js";
+import { sessionView, visibleTo } from "../protocol/visibility.js";
+import { refuseBotName } from "../session/commands.js";
+import { Session } from "../session/session.js";
+import type { World } from "../session/world.js";
+import type { OwnedLog } from "../store/log.js";
+import type { Outlet } from "./outlet.js";
+
+/** Joins and leaves within this time are announced together, so a crowd arriving is not quadratic. */
+const PRESENCE_DELAY_MS = 50;
+
+export interface RoomParts {
+  world: Omit<World, "audience" | "emit">;
+  showThinking: boolean;
+  /** The next page of stored events. */
+  eventsAfter(seq: number): Promise<SessionEvent[]>;
+  onFailure(error: unknown): void;
+}
+
+interface Member {
+  viewer: Viewer;
+  outlet: Outlet;
+  /** It has had all history, and gets frames as they happen. */
+  live: boolean;
+  /** It can no longer speak: a terminal whose input has closed. */
+  silent: boolean;
+}
+
+export interface Membership {
+  /** Resolves when the client has had the history and is on the live stream, or has left. */
+  caughtUp: Promise<void>;
+  /** Says that this member will not speak again. With no other person in the room, it is unattended from then on. */
+  fallSilent(): void;
+  leave(): void;
+}
+
+/** A live session and everyone who is connected to it. */
+export class Room {
+  readonly session: Session;
+  private readonly members = new Set<Member>();
+  private presenceTimer?: NodeJS.Timeout;
+  private closedFor?: Refusal;
+
+  constructor(
+    readonly state: SessionState,
+    log: OwnedLog,
+    private readonly parts: RoomParts,
+  ) {
+    const world = {
+      ...parts.world,
+      audience: () => this.audience(),
+      emit: (frame: Frame) => this.broadcast(frame),
+    };
+    this.session = new Session(state, log, world, parts.onFailure);
+  }
+
+  /** Whether nobody is there to speak, and nobody is expected. */
+  get unattended(): boolean {
+    return this.audience().unattended;
+  }
+
+  /** Sends `welcome`, the events after `after`, the reply in progress, then everything as it happens. */
+  join(viewer: Viewer, after: number | "now", outlet: Outlet): Membership {
+    if (this.closedFor) throw this.closedFor;
+    if (viewer.name !== null) refuseBotName(this.state, viewer.name);
+    const member: Member = { viewer, outlet, live: false, silent: false };
+    const { seq } = this.state;
+    this.members.add(member);
+    outlet.send({
+      type: "welcome",
+      protocol: PROTOCOL_VERSION,
+      session: sessionView(viewer, this.state),
+      last_seq: seq,
+      you: viewer,
+    });
+    return {
+      caughtUp: this.catchUp(member, after === "now" ? seq : after),
+      fallSilent: () => {
+        member.silent = true;
+        this.session.nudge();
+      },
+      leave: () => {
+        if (!this.members.delete(member)) return;
+        this.announcePresence();
+        this.session.nudge();
+      },
+    };
+  }
+
+  /** Resolves once the command is stored, with the `seq` of its last event. */
+  async submit({ name, role }: Viewer, command: Command): Promise<number | undefined> {
+    if (role === "watcher") throw new Refusal("forbidden", "A watcher cannot give commands.");
+    if (name === null)
+      throw new Refusal("forbidden", "Without a name a client only watches. Connect with ?name=.");
+    if (role !== "host" && (command.type !== "say" || command.as !== undefined)) {
+      throw new Refusal("forbidden", "Only a host can do that.");
+    }
+    return this.session.submit(command, name);
+  }
+
+  /** Stops the session, then puts everyone out. */
+  async close(why: Refusal): Promise<void> {
+    this.closedFor = why;
+    try {
+      await this.session.stop();
+    } finally {
+      clearTimeout(this.presenceTimer);
+      const members = [...this.members];
+      this.members.clear();
+      for (const { outlet } of members) outlet.close(why);
+    }
+  }
+
+  /**
+   * History is read from the store until the member has all of it. Nothing is awaited between seeing that and
+   * going live, so no event can fall in between, and none has to be buffered for a slow client.
+   */
+  private async catchUp(member: Member, after: number): Promise<void> {
+    let cursor = after;
+    while (cursor < this.state.seq && this.members.has(member)) {
+      // The store can be ahead of the state, by events that are about to be broadcast.
+      const page = (await this.parts.eventsAfter(cursor)).filter(({ seq }) => seq <= this.state.seq);
+      cursor = page.at(-1)?.seq ?? this.state.seq;
+      await member.outlet.replay(page.flatMap((event) => visibleTo(member.viewer, event) ?? []));
+    }
+    if (!this.members.has(member)) return;
+    member.live = true;
+    for (const frame of this.session.catchUp()) this.deliver(member, frame);
+    this.announcePresence();
+  }
+
+  private broadcast(frame: Frame): void {
+    for (const member of this.members) if (member.live) this.deliver(member, frame);
+  }
+
+  private deliver({ viewer, outlet }: Member, frame: Frame): void {
+    if (frame.type === "thinking" && !this.parts.showThinking) return;
+    const shown = visibleTo(viewer, frame);
+    if (shown) outlet.send(shown);
+  }
+
+  private audience(): Audience {
+    const members = [...this.members];
+    const people = namesOf(members.filter(({ silent, viewer }) => !silent && viewer.role !== "watcher"));
+    return { people, unattended: people.length === 0 && members.some(({ silent }) => silent) };
+  }
+
+  private announcePresence(): void {
+    this.presenceTimer ??= setTimeout(() => {
+      this.presenceTimer = undefined;
+      const people = [...this.members].filter(
+        ({ viewer }) => viewer.name !== null && viewer.role !== "watcher",
+      );
+      this.broadcast({
+        type: "presence",
+        people: namesOf(people),
+        watchers: this.members.size - people.length,
+      });
+    }, PRESENCE_DELAY_MS).unref();
+  }
+}
+
+/** Each person once, however many connections they have. */
+function namesOf(members: Member[]): string[] {
+  const names = members.flatMap(({ viewer }) => viewer.name ?? []);
+  return [...new Map(names.map((name) => [nameKey(name), name])).values()];
+}

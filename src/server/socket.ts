@@ -1,0 +1,118 @@
+import type { FastifyBaseLogger } from "fastify";
+import type { RawData, WebSocket } from "ws";
+import type { Membership, Room } from "../engine/room.js";
+import { Command, CommandId } from "../protocol/commands.js";
+import { CLOSE, closeCodeFor, describeIssues, Refusal } from "../protocol/errors.js";
+import type { Viewer } from "../protocol/frames.js";
+import { LIMITS } from "../protocol/limits.js";
+import { asRefusal } from "./errors.js";
+import { TokenBucket } from "./rate.js";
+import { onceEach, WireOutlet } from "./wire-outlet.js";
+
+/** A client that answers no ping for this many heartbeats is gone. */
+const MISSED_HEARTBEATS = 4;
+
+const encode = onceEach((frame) => JSON.stringify(frame));
+
+export interface Admission {
+  room: Room;
+  viewer: Viewer;
+  after: number | "now";
+}
+
+/** One client's WebSocket: frames out, commands in. */
+export class SocketDoor {
+  private readonly outlet: WireOutlet;
+  private readonly allowance = new TokenBucket(LIMITS.commandsPerSecond, LIMITS.commandBurst);
+  private membership?: Membership;
+  private missed = 0;
+
+  constructor(
+    private readonly socket: WebSocket,
+    private readonly log: FastifyBaseLogger,
+  ) {
+    this.outlet = new WireOutlet({
+      encode,
+      write: (bytes, taken) => socket.send(bytes, { binary: false }, taken && (() => taken())),
+      queuedBytes: () => socket.bufferedAmount,
+      end: (why) => this.end(why),
+    });
+  }
+
+  /** A refusal is an `error` frame and a close code, because a browser cannot read a failed handshake. */
+  async serve(admit: () => Promise<Admission>, heartbeatMs: number): Promise<void> {
+    const { socket } = this;
+    const heartbeat = setInterval(() => this.beat(), heartbeatMs);
+    socket.on("pong", () => {
+      this.missed = 0;
+    });
+    socket.on("close", () => {
+      clearInterval(heartbeat);
+      this.membership?.leave();
+    });
+    // Commands that were sent with the handshake wait in the socket until the client is in the room.
+    socket.pause();
+    try {
+      const admission = await admit();
+      if (socket.readyState !== socket.OPEN) return;
+      this.membership = admission.room.join(admission.viewer, admission.after, this.outlet);
+      socket.on("message", (data) => void this.receive(admission, data));
+      socket.resume();
+      await this.membership.caughtUp;
+    } catch (error) {
+      this.outlet.close(asRefusal(error, this.log));
+    }
+  }
+
+  private beat(): void {
+    if (this.missed++ >= MISSED_HEARTBEATS) {
+      this.socket.terminate();
+      return;
+    }
+    this.socket.ping();
+    this.outlet.send({ type: "ping" });
+  }
+
+  private async receive({ room, viewer }: Admission, data: RawData): Promise<void> {
+    if (this.socket.readyState !== this.socket.OPEN) return;
+    let id: string | undefined;
+    try {
+      const allowed = this.allowance.take();
+      const value = parseJson(String(data));
+      id = CommandId.safeParse((value as { id?: unknown } | null)?.id).data;
+      if (!allowed) {
+        throw new Refusal(
+          "rate_limited",
+          `At most ${LIMITS.commandsPerSecond} commands a second, with a burst of ${LIMITS.commandBurst}.`,
+        );
+      }
+      const command = Command.safeParse(value);
+      if (!command.success) throw new Refusal("invalid_request", describeIssues(command.error.issues));
+      this.outlet.send({ type: "ack", id, seq: await room.submit(viewer, command.data) });
+    } catch (error) {
+      const { code, message } = asRefusal(error, this.log);
+      this.outlet.send({ type: "error", code, message, id });
+    }
+  }
+
+  private end(why: Refusal | "too_slow"): void {
+    const { socket } = this;
+    this.membership?.leave();
+    // The client's answer to the close frame has to be read.
+    socket.resume();
+    if (why === "too_slow") {
+      socket.close(CLOSE.tooSlow, "too_slow");
+      return;
+    }
+    socket.send(JSON.stringify({ type: "error", code: why.code, message: why.message }));
+    socket.close(why.code === "shutting_down" ? CLOSE.goingAway : closeCodeFor(why.code), why.code);
+  }
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Refusal("invalid_json", 'A command is one JSON object, such as {"type":"say","text":"Hello"}.');
+  }
+}

@@ -1,0 +1,130 @@
+import { ModelError } from "../models/model.js";
+import { botNamed, mentionedBots } from "../protocol/addressing.js";
+import type { Command, CommandOf } from "../protocol/commands.js";
+import { Refusal } from "../protocol/errors.js";
+import type { Draft, DraftOf } from "../protocol/events.js";
+import { LIMITS } from "../protocol/limits.js";
+import type { ModelChoice } from "../protocol/model-settings.js";
+import { nameKey, sameName } from "../protocol/names.js";
+import { limitsConflict, modelChoice } from "../protocol/roster.js";
+import { type Seat, type SessionState, statusOf } from "../protocol/state.js";
+import type { World } from "./world.js";
+
+/** What a command comes to. No events means that there was nothing to do. */
+export interface Plan {
+  events: Draft[];
+  stopsReply?: boolean;
+}
+
+/** Checks a command against the state and says what it leads to, or throws a `Refusal`. Changes nothing. */
+export function planCommand(state: SessionState, world: World, command: Command, actor: string): Plan {
+  switch (command.type) {
+    case "say":
+      return { events: [say(state, world, command, actor)], stopsReply: command.interrupt };
+    case "set_goal":
+      return update({ goal: command.goal });
+    case "set_instructions":
+      return update({ instructions: command.instructions });
+    case "set_limits": {
+      const conflict = limitsConflict({ ...state.limits, ...command.limits });
+      if (conflict) throw new Refusal("invalid_request", conflict);
+      return update({ limits: command.limits });
+    }
+    case "select_speaker": {
+      refuseIfEnded(state);
+      const bot = seated(state, command.bot_name);
+      if (bot.muted) throw new Refusal("bot_muted", `${bot.name} is muted. Unmute the bot first.`);
+      return { events: [{ type: "decision", action: "select_speaker", bot_name: bot.name, by: "host" }] };
+    }
+    case "cancel":
+      return { events: [], stopsReply: true };
+    case "pause":
+      refuseIfEnded(state);
+      if (state.pause) return { events: [] };
+      return { ...update({ status: "paused", reason: `Paused by ${actor}.` }), stopsReply: true };
+    case "resume":
+      return statusOf(state) === "running" ? { events: [] } : update({ status: "running" });
+    case "end":
+      if (state.end) return { events: [] };
+      return {
+        events: [{ type: "session_end", cause: "stopped", reason: `Ended by ${actor}.` }],
+        stopsReply: true,
+      };
+    case "add_bot":
+      return addBot(state, world, command);
+    case "update_bot":
+      return updateBot(state, world, command);
+    case "remove_bot": {
+      const { name } = seated(state, command.bot_name);
+      return { ...update({ bot_removed: name }), stopsReply: state.open?.message.speaker === name };
+    }
+  }
+}
+
+function update(changes: Omit<DraftOf<"session_update">, "type">): Plan {
+  return { events: [{ type: "session_update", ...changes }] };
+}
+
+function say(state: SessionState, world: World, command: CommandOf<"say">, actor: string): Draft {
+  refuseIfEnded(state);
+  const speaker = command.as ?? actor;
+  refuseBotName(state, speaker);
+  return messageFrom(state, world.newId(), speaker, command.text);
+}
+
+export function messageFrom(state: SessionState, message_id: string, speaker: string, text: string): Draft {
+  const mentions = mentionedBots(state, text)
+    .filter((bot) => !bot.muted)
+    .map((bot) => bot.name);
+  return { type: "message", message_id, speaker, text, ...(mentions.length > 0 && { mentions }) };
+}
+
+/** A name that is or was a bot's stays a bot's, so that its lines stay its own. */
+export function refuseBotName(state: SessionState, name: string): void {
+  const known = state.names.get(nameKey(name));
+  if (known?.from === "bot")
+    throw new Refusal("name_taken", `${known.name} is a bot's name here. Choose another.`);
+}
+
+function addBot(state: SessionState, world: World, { bot }: CommandOf<"add_bot">): Plan {
+  if (state.bots.length >= LIMITS.bots)
+    throw new Refusal("too_large", `A table seats at most ${LIMITS.bots} bots.`);
+  const known = state.names.get(nameKey(bot.name));
+  const taken = [...state.bots.map(({ name }) => name), ...world.audience().people];
+  if (known?.from === "person" || taken.some((name) => sameName(name, bot.name))) {
+    throw new Refusal("name_taken", `Someone at this table is already called ${bot.name}.`);
+  }
+  refuseUnusableModel(world, modelChoice(state.roster, bot));
+  // A bot that comes back keeps the spelling under which it spoke.
+  return update({ bot_added: { ...bot, name: known?.name ?? bot.name } });
+}
+
+function updateBot(state: SessionState, world: World, { bot_name, changes }: CommandOf<"update_bot">): Plan {
+  const bot = seated(state, bot_name);
+  if (changes.provider || changes.model)
+    refuseUnusableModel(world, modelChoice(state.roster, modelChoice(bot, changes)));
+  return {
+    ...update({ bot_changed: { name: bot.name, ...changes } }),
+    stopsReply: changes.muted && state.open?.message.speaker === bot.name,
+  };
+}
+
+export function refuseUnusableModel(world: Pick<World, "modelFor">, choice: ModelChoice): void {
+  try {
+    world.modelFor(choice);
+  } catch (error) {
+    throw error instanceof ModelError ? new Refusal("invalid_roster", error.message) : error;
+  }
+}
+
+function seated(state: SessionState, name: string): Seat {
+  const bot = botNamed(state, name);
+  if (bot) return bot;
+  const names = state.bots.map((other) => other.name).join(", ") || "none";
+  throw new Refusal("unknown_bot", `There is no bot called ${JSON.stringify(name)}. The bots are: ${names}.`);
+}
+
+function refuseIfEnded(state: SessionState): void {
+  if (state.end)
+    throw new Refusal("session_ended", "The session has ended. A host can reopen it with resume.");
+}

@@ -1,0 +1,60 @@
+import { isCircling } from "../orchestrator/circling.js";
+import { mayEnd } from "../orchestrator/eligibility.js";
+import type { Decision } from "../orchestrator/tools.js";
+import { nextInOrder, roundIsOver } from "../orchestrator/turn-order.js";
+import type { Draft } from "../protocol/events.js";
+import { type Claim, canSpeak, type SessionState } from "../protocol/state.js";
+
+export type Step =
+  | { kind: "wait" }
+  | { kind: "record"; events: Draft[] }
+  | { kind: "speak"; claim: Claim }
+  | { kind: "decide" }
+  | { kind: "check_goal" };
+
+/** What the table does next, when no model call is under way. These are the rules, in order of precedence. */
+export function nextStep(state: SessionState, unattended: boolean, random: () => number): Step {
+  const { limits, roster } = state;
+  const take = (decision: Decision): Step => ({ kind: "record", events: eventsOf(decision, unattended) });
+  const hold = (reason: string): Step => take({ action: "hold", by: "rule", reason });
+
+  if (state.end || state.pause) return { kind: "wait" };
+
+  if (limits.max_turns !== null && state.turns >= limits.max_turns) {
+    const reason = `Reached the limit of ${limits.max_turns} turn${limits.max_turns === 1 ? "" : "s"}.`;
+    return { kind: "record", events: [{ type: "session_end", cause: "max_turns", reason }] };
+  }
+
+  if (state.floor[0]) return { kind: "speak", claim: state.floor[0] };
+
+  if (state.hold && !unattended) return { kind: "wait" };
+  if (state.messages.length === 0) return hold("There is no topic to talk about.");
+  if (!state.bots.some(canSpeak)) return hold("No bot is able to speak.");
+
+  const orchestrated = roster.turn_order === "orchestrated";
+  if (!orchestrated && mayEnd(state) && roundIsOver(state)) return { kind: "check_goal" };
+
+  if (isCircling(state)) return hold("The bots are repeating themselves.");
+  if (!unattended && limits.max_streak && state.streak >= limits.max_streak) {
+    return hold("It is a person's turn to speak.");
+  }
+
+  if (orchestrated) return { kind: "decide" };
+
+  const next = nextInOrder(state, random);
+  if (next) return take({ action: "select_speaker", bot_name: next.name, by: "turn_order" });
+  return take({ action: "hold", by: "turn_order", reason: "Waiting for someone to call on a bot." });
+}
+
+/** A decision, with the ending that follows from it. A hold that nobody can lift is an ending too. */
+export function eventsOf(decision: Decision, unattended: boolean): Draft[] {
+  const events: Draft[] = [{ type: "decision", ...decision }];
+  if (decision.action === "end_session") {
+    events.push({ type: "session_end", cause: "goal", reason: decision.reason ?? "The goal was reached." });
+  } else if (decision.action === "hold" && unattended) {
+    // Everyone sees an ending's reason, and only hosts may see the orchestrator's.
+    const why = (decision.by !== "orchestrator" && decision.reason) || "The bots have nothing to add.";
+    events.push({ type: "session_end", cause: "idle", reason: `${why} Nobody is left to speak.` });
+  }
+  return events;
+}

@@ -1,0 +1,104 @@
+import { writeReply } from "../bot/reply.js";
+import { ModelError } from "../models/model.js";
+import type { Fault } from "../protocol/errors.js";
+import type { Draft, ReplyStatus } from "../protocol/events.js";
+import type { FrameOf } from "../protocol/frames.js";
+import { modelChoice } from "../protocol/roster.js";
+import { canSpeak, FAILURES_BEFORE_SKIP, type Seat, type SessionState } from "../protocol/state.js";
+import { Call, faultOf } from "./call.js";
+import type { World } from "./world.js";
+
+const BACKOFF_MS = 250;
+
+/** A bot's turn, from its `turn_start` to its `complete`. */
+export class ReplyCall extends Call {
+  private readonly soFar = { thinking: "", token: "" };
+  private ending: ReplyStatus = "interrupted";
+
+  constructor(
+    private readonly state: SessionState,
+    private readonly world: World,
+    readonly bot: Seat,
+    private readonly messageId: string,
+  ) {
+    super();
+  }
+
+  /** What someone who arrives now has missed of this reply. */
+  catchUp(): FrameOf<"token" | "thinking">[] {
+    const types = this.soFar.thinking ? (["thinking", "token"] as const) : (["token"] as const);
+    return types.map((type) => ({ ...this.piece(type, this.soFar[type]), replace: true }));
+  }
+
+  protected async work(): Promise<void> {
+    const { state, world, bot, signal, onUsage } = this;
+    const model = world.modelFor(modelChoice(state.roster, bot));
+    this.modelId = model.id;
+    if (bot.failures > 0)
+      await world.sleep(BACKOFF_MS * 2 ** (bot.failures - 1) * (0.5 + world.random()), signal);
+    const pass = (type: "token" | "thinking", text: string): void => {
+      if (signal.aborted) return;
+      this.soFar[type] += text;
+      world.emit(this.piece(type, text));
+    };
+    const ending = await writeReply({
+      state,
+      bot,
+      people: world.audience().people,
+      model,
+      signal,
+      onUsage,
+      onText: (text) => pass("token", text),
+      onThinking: (text) => pass("thinking", text),
+    });
+    if (!signal.aborted) this.ending = this.soFar.token === "" ? "empty" : ending;
+  }
+
+  private piece(type: "token" | "thinking", text: string): FrameOf<"token" | "thinking"> {
+    return { type, message_id: this.messageId, speaker: this.bot.name, text };
+  }
+
+  close(): Draft[] {
+    const error = this.failure ? faultOf(this.failure) : undefined;
+    const status = error ? "failed" : this.ending;
+    const complete: Draft = {
+      type: "complete",
+      message_id: this.messageId,
+      speaker: this.bot.name,
+      text: this.soFar.token,
+      status,
+      model: this.modelId,
+      usage: this.usage,
+      error,
+    };
+    return status === "failed" || status === "empty" ? [complete, ...this.afterFailure(error)] : [complete];
+  }
+
+  /** Skips a bot that keeps failing, and pauses when no other could do better. */
+  private afterFailure(error: Fault | undefined): Draft[] {
+    const { state, bot } = this;
+    const others = state.bots.filter((other) => other !== bot && canSpeak(other));
+    const modelOf = (seat: Seat): string => JSON.stringify(modelChoice(state.roster, seat));
+    const outage = this.failure instanceof ModelError && this.failure.isOutage;
+    const exhausted = bot.failures + 1 >= FAILURES_BEFORE_SKIP;
+    const cause = error ?? {
+      code: "empty_replies",
+      message: `${this.modelId} keeps giving empty replies. Raise max_tokens if it thinks before it answers, or try another model.`,
+    };
+    if (
+      (exhausted && others.length === 0) ||
+      (outage && others.every((other) => modelOf(other) === modelOf(bot)))
+    ) {
+      return [{ type: "session_update", status: "paused", reason: "No bot is able to reply.", error: cause }];
+    }
+    if (!exhausted) return [];
+    const reason = `${bot.name} gave no reply ${FAILURES_BEFORE_SKIP} times in a row, and is skipped until a person acts.`;
+    return [
+      {
+        type: "session_update",
+        reason,
+        error: { code: "bot_skipped", message: `${reason} ${cause.message}` },
+      },
+    ];
+  }
+}

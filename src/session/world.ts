@@ -1,0 +1,20 @@
+import type { Model } from "../models/model.js";
+import type { Audience } from "../orchestrator/prompt.js";
+import type { Frame } from "../protocol/frames.js";
+import type { ModelChoice } from "../protocol/model-settings.js";
+
+/** All that a session knows of the outside. Hand it fixed ones, and it runs the same way every time. */
+export interface World {
+  /** Throws a `ModelError` for a model that cannot be had. */
+  modelFor(choice: ModelChoice): Model;
+  audience(): Audience;
+  /** Called with each event once it is stored and folded, and with each piece of a reply. Must not throw. */
+  emit(frame: Frame): void;
+  /** The time, in ISO 8601. */
+  now(): string;
+  /** From 0 up to 1. */
+  random(): number;
+  newId(): string;
+  /** Rejects when `signal` aborts. */
+  sleep(ms: number, signal: AbortSignal): Promise<void>;
+}

@@ -1,0 +1,64 @@
+import type { Kysely, Migration } from "kysely";
+import type { Status } from "../protocol/events.js";
+
+export interface Tables {
+  /** One row a session. Its name, status and times repeat the log, so that listing needs no fold. */
+  sessions: {
+    id: string;
+    name: string | null;
+    status: Status;
+    last_seq: number;
+    created_at: string;
+    updated_at: string;
+    /** Raised by each claim. An append under an older epoch is refused. */
+    epoch: number;
+    owner: string | null;
+    /** Milliseconds since 1970. */
+    lease_until: number;
+  };
+  events: { session_id: string; seq: number; body: string };
+  /** Commands that came with an id, so that a repeat is applied once. Both hashes are SHA-256. */
+  receipts: { session_id: string; key_hash: string; body_hash: string; seq: number | null };
+}
+
+/** Applied in the order of their names. A released migration never changes. */
+export const MIGRATIONS: Record<string, Migration> = {
+  "0001_sessions": {
+    async up({ schema }: Kysely<unknown>) {
+      await schema
+        .createTable("sessions")
+        .addColumn("id", "text", (column) => column.primaryKey())
+        .addColumn("name", "text")
+        .addColumn("status", "text", (column) => column.notNull())
+        .addColumn("last_seq", "integer", (column) => column.notNull())
+        .addColumn("created_at", "text", (column) => column.notNull())
+        .addColumn("updated_at", "text", (column) => column.notNull())
+        .addColumn("epoch", "integer", (column) => column.notNull())
+        .addColumn("owner", "text")
+        .addColumn("lease_until", "bigint", (column) => column.notNull())
+        .execute();
+      await schema.createIndex("sessions_by_age").on("sessions").columns(["created_at", "id"]).execute();
+      await schema.createIndex("sessions_by_owner").on("sessions").column("owner").execute();
+      await schema.createIndex("sessions_by_status").on("sessions").column("status").execute();
+      await schema
+        .createTable("events")
+        .addColumn("session_id", "text", (column) =>
+          column.notNull().references("sessions.id").onDelete("cascade"),
+        )
+        .addColumn("seq", "integer", (column) => column.notNull())
+        .addColumn("body", "text", (column) => column.notNull())
+        .addPrimaryKeyConstraint("events_key", ["session_id", "seq"])
+        .execute();
+      await schema
+        .createTable("receipts")
+        .addColumn("session_id", "text", (column) =>
+          column.notNull().references("sessions.id").onDelete("cascade"),
+        )
+        .addColumn("key_hash", "text", (column) => column.notNull())
+        .addColumn("body_hash", "text", (column) => column.notNull())
+        .addColumn("seq", "integer")
+        .addPrimaryKeyConstraint("receipts_key", ["session_id", "key_hash"])
+        .execute();
+    },
+  },
+};
