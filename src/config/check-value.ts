@@ -104,6 +104,7 @@ function wrongType(value: unknown, types: string[]): string {
 
 function adviseOnKey(key: string, path: KeyPath, { value, shape, elsewhere }: Subject): string {
   const known = keysOf(shapeAt(shape, path));
+  if (/^\s/.test(key)) return "it is indented with special spaces; use plain ones";
   const advice = elsewhere(key);
   if (advice) return advice;
   const home = homeOf(key, shape);

@@ -38,6 +38,7 @@ export async function parseRoster(
 ): Promise<Roster> {
   const source = readYaml(bytes, file, RosterFile);
   const { value } = source;
+  if (value === undefined) throw new InputError([{ file, message: "is empty" }]);
   if (!isMapping(value)) {
     const message = "is not a roster; a roster has the key `bots`, with a list of bots under it";
     throw new InputError([{ file, message }]);

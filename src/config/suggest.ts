@@ -1,7 +1,11 @@
 import { distance } from "fastest-levenshtein";
 import { quote } from "./input-error.js";
 
-const bare = (word: string): string => word.toLowerCase().replace(/[\s_-]/g, "");
+const bare = (word: string): string =>
+  word
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[\s_-]/g, "");
 const letters = (word: string): string => [...word].sort().join("");
 
 /** The choice that `typed` is most likely a slip for, if any is near enough to be worth suggesting. */

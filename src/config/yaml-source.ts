@@ -52,17 +52,15 @@ export function readYaml(bytes: Uint8Array, file: string, schema: z.ZodType): Ya
     const child = (item: unknown, step: PropertyKey): unknown =>
       read(item, shapeAt(shape, [step]), [...path, step]);
     if (types.length === 0) return value;
-    if (Array.isArray(value)) return value.map(child);
+    // One entry past the limit is enough to be refused, and aliases make long lists cheap to write.
+    if (Array.isArray(value)) return value.slice(0, (shape?.maxItems ?? value.length) + 1).map(child);
     if (isMapping(value)) {
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, child(item, key)]));
     }
     const node = tree.nodeAt(path);
     if (!isScalar(node)) return value ?? undefined;
-    if (PROSE_KEYS.has(path.at(-1)) && isCutShort(node, text)) {
-      const message =
-        "` #` starts a comment and cuts this text short; put the text in quotes, or a space after `#`";
-      problems.push(locate({ path, message }));
-    }
+    const message = PROSE_KEYS.has(path.at(-1)) && lostWords(node, text);
+    if (message) problems.push(locate({ path, message }));
     return asWanted(node, types);
   };
   return { value: read(expanded, shapeOf(schema), []), problems, locate };
@@ -81,10 +79,15 @@ function withinLimits<T>(file: string, work: () => T): T {
   }
 }
 
-function isCutShort({ type, range }: Scalar, text: string): boolean {
+/** Valid YAML that silently drops part of a sentence. */
+function lostWords({ type, range, anchor }: Scalar, text: string): string | undefined {
+  if (type !== "PLAIN") return undefined;
+  if (anchor && !text.includes(`*${anchor}`))
+    return "`&` starts an anchor and drops a word; put the text in quotes";
   const comment = /[ \t]*#[^\s#]/y;
   comment.lastIndex = range?.[1] ?? text.length;
-  return type === "PLAIN" && comment.test(text);
+  if (!comment.test(text)) return undefined;
+  return "` #` starts a comment and cuts this text short; put the text in quotes, or a space after `#`";
 }
 
 /** YAML guesses a type from the spelling, and would make 7 of `name: 007`. The schema knows better. */

@@ -11,6 +11,8 @@ const QUOTE_IT = "put the whole text in quotes, or under `|`";
 /** The parser's errors in plain words. Its warnings count too: an unknown `!tag` would silently drop a word. */
 export function syntaxFaults(document: Document, text: string): SyntaxFault[] {
   const errors = [...document.errors, ...document.warnings];
+  const fence = errors.length > 0 ? text.search(/^```/m) : -1;
+  if (fence >= 0) return [{ offset: fence, message: "this is a Markdown code fence; remove the ``` lines" }];
   // A tab throws off every line after it, so the other errors would be noise.
   const tabs = errors.filter(({ code }) => code === "TAB_AS_INDENT");
   const byLine = new Map<number, SyntaxFault>();
@@ -55,6 +57,7 @@ function explain(error: YAMLError, line: string): string {
   }
   if (isUnclosedQuote(error)) return "this quote is never closed; add the closing quote";
   if (/^ *[\u00a0\u3000]/.test(line)) return "this line is indented with special spaces; use plain ones";
+  if (/^[\s-]*\w+:[\u00a0\u3000]/.test(line)) return "a special space follows the colon; use a plain one";
   const [, key, value = ""] = /^[\s-]*(\w+):\s+(\S.*)$/.exec(line) ?? [];
   const advice = key === undefined ? undefined : adviseOnValue(value, error);
   if (advice) return `${key}: ${advice}`;

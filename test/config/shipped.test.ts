@@ -1,0 +1,21 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { jsonSchemas } from "../../src/config/json-schemas.js";
+import { loadRosterFolder } from "../../src/config/roster-folder.js";
+
+test.each(Object.entries(jsonSchemas()))("schemas/%s is current (npm run schemas)", (name, text) => {
+  expect(JSON.parse(readFileSync(`schemas/${name}`, "utf8"))).toEqual(JSON.parse(text));
+});
+
+test("the shipped rosters load, name no provider and seat every shipped bot", async () => {
+  const rosters = await loadRosterFolder("sessions", { providers: [] });
+  expect([...rosters.keys()]).toEqual(
+    expect.arrayContaining(["debate", "design-review", "interview", "tabletop"]),
+  );
+  for (const roster of rosters.values()) expect(roster).toMatchObject({ goal: expect.any(String) });
+  const seated = [...rosters.values()].flatMap(({ bots }) =>
+    bots.map(({ name }) => `${name.toLowerCase()}.yaml`),
+  );
+  expect(new Set(seated)).toEqual(new Set(readdirSync("bots")));
+  expect(rosters.get("interview").limits.max_streak).toBe(1);
+});
