@@ -1,0 +1,188 @@
+import type { Logger } from "pino";
+import type { ModelFacts } from "../../protocol/model-settings.js";
+import {
+  type ChoiceRequest,
+  type Model,
+  type ModelRequest,
+  type Prompt,
+  type ReplyRequest,
+  type ToolCall,
+  type ToolSpec,
+  turnsWithNote,
+} from "../model.js";
+import { wait } from "../wait.js";
+import { Answer } from "./answer.js";
+import type { Client } from "./client.js";
+import { discoverModel } from "./discover.js";
+import type { Endpoint } from "./endpoint.js";
+import { exchange } from "./exchange.js";
+import { explain } from "./explain.js";
+import { Fault } from "./fault.js";
+import type { JsonObject } from "./json.js";
+import { Ladder } from "./ladder.js";
+import { askIn, type Mode, modesRefused } from "./modes.js";
+import { Parameters } from "./parameters.js";
+import { retryDelay } from "./retry.js";
+import { callsInText } from "./text-calls.js";
+import { closesUnopened } from "./think-tags.js";
+
+const DECISION_TOKENS = 256;
+/** Added to the token limit of a model whose reasoning has used it all up. */
+const REASONING_TOKENS = 4096;
+const MAX_REPLY_CHARS = 32_000;
+/** More than real text averages, so that a provider's own limit comes first. */
+const CHARS_PER_TOKEN = 8;
+const RETRY_BASE_MS = 1000;
+
+export interface CompatibleOptions {
+  log?: Pick<Logger, "debug" | "info" | "warn">;
+  retryBaseMs?: number;
+}
+
+/** What differs between a reply and a decision. */
+interface Ask {
+  prompt: Prompt;
+  fields: JsonObject;
+  maxTokens: number | undefined;
+  isDecision: boolean;
+  newAnswer(): Answer;
+}
+
+/** One model behind the Chat Completions API, with all that has been learnt about it. */
+export class CompatibleModel implements Model {
+  private client?: Client;
+  private readonly parameters: Parameters;
+  private readonly ladder = new Ladder();
+  private readonly reasoningRoom = { reply: 0, decision: 0 };
+  private reasoningIsUnopened = false;
+
+  /** @param name Where undefined, the server is asked on the first call. */
+  constructor(
+    private readonly endpoint: Endpoint,
+    private name: string | undefined,
+    private readonly factsOf: (name: string) => ModelFacts,
+    private readonly options: CompatibleOptions,
+  ) {
+    this.parameters = new Parameters(endpoint.tokenField);
+  }
+
+  get id(): string {
+    return `${this.endpoint.provider}/${this.name ?? "default"}`;
+  }
+
+  async reply(request: ReplyRequest): Promise<"ok" | "truncated"> {
+    const { prompt, maxTokens } = request;
+    const room = maxTokens ? this.reasoningRoom.reply : 0;
+    const ownChars = (maxTokens ?? 0) * CHARS_PER_TOKEN;
+    // The room is for reasoning alone, so then the text has to be held to the bot's limit here.
+    const maxChars = room ? ownChars : Math.max(ownChars, MAX_REPLY_CHARS);
+    const answer = await this.ask(request, {
+      prompt,
+      fields: {},
+      maxTokens: maxTokens && maxTokens + room,
+      isDecision: false,
+      newAnswer: () => new Answer({ sink: request, maxChars, reasoningIsUnopened: this.reasoningIsUnopened }),
+    }).catch((error) => this.fail(error));
+
+    if (answer.isStarved) this.reasoningRoom.reply = REASONING_TOKENS;
+    else this.reasoningIsUnopened = closesUnopened(answer.content);
+    return answer.isTruncated ? "truncated" : "ok";
+  }
+
+  async choose(request: ChoiceRequest): Promise<ToolCall[]> {
+    // Modes whose refusal gave no reason. They are only to blame if another one then gets through.
+    const suspects = new Set<Mode>();
+    for (;;) {
+      const mode = this.ladder.next(suspects);
+      try {
+        const calls = await this.chooseIn(mode, request);
+        for (const suspect of suspects) this.ladder.missed(suspect);
+        return calls;
+      } catch (error) {
+        if (!(error instanceof Fault) || error.kind !== "refused" || mode === "text") this.fail(error);
+        const refused = modesRefused(mode, `${error.particulars.param} ${error.message}`);
+        for (const one of refused) this.ladder.refused(one);
+        if (refused.length === 0) suspects.add(mode);
+        this.options.log?.debug({ model: this.id, mode }, "the provider refused this way of deciding");
+      }
+    }
+  }
+
+  private async chooseIn(mode: Mode, request: ChoiceRequest): Promise<ToolCall[]> {
+    const { prompt, tools, maxTokens = DECISION_TOKENS } = request;
+    const room = this.reasoningRoom.decision;
+    const maxChars = (maxTokens + room) * CHARS_PER_TOKEN;
+    let calls: ToolCall[];
+    try {
+      const answer = await this.ask(request, {
+        ...askIn(mode, prompt, tools),
+        maxTokens: maxTokens + room,
+        isDecision: true,
+        newAnswer: () => new Answer({ maxChars, reasoningIsUnopened: this.reasoningIsUnopened }),
+      });
+      if (answer.isStarved && this.relieve(room)) return [];
+      calls = callsIn(answer, tools);
+    } catch (error) {
+      if (!(error instanceof Fault) || error.kind !== "bad_sample") throw error;
+      calls = callsInText(error.particulars.generation ?? "", tools);
+    }
+    if (calls.length) this.ladder.worked(mode);
+    else {
+      this.ladder.missed(mode);
+      this.options.log?.debug({ model: this.id, mode }, "the answer held no call");
+    }
+    return calls;
+  }
+
+  /** A decision that reasoning starved gets more room, then no reasoning. Only after both is its mode to blame. */
+  private relieve(roomItHad: number): boolean {
+    this.reasoningRoom.decision = REASONING_TOKENS;
+    return roomItHad === 0 || this.parameters.stopReasoningInDecisions();
+  }
+
+  /** Sends until there is an answer: again at once without a refused field, and after a wait on a passing fault. */
+  private async ask(request: ModelRequest, ask: Ask): Promise<Answer> {
+    const { endpoint, options } = this;
+    for (let retries = 0; ; ) {
+      const answer = ask.newAnswer();
+      const optional = this.parameters.fields(request.temperature, ask.maxTokens, ask.isDecision);
+      let extraBody: JsonObject = {};
+      try {
+        // The SDK takes a while to load, which a run on the mock or the embedded model need not pay for.
+        this.client ??= new (await import("./client.js")).Client(endpoint);
+        this.name ??= await discoverModel(this.client, endpoint, request.signal);
+        extraBody = this.factsOf(this.name).extraBody ?? {};
+        const messages = [{ role: "system", content: ask.prompt.system }, ...turnsWithNote(ask.prompt)];
+        const body = { ...optional, ...extraBody, ...ask.fields, model: this.name, messages, stream: true };
+        await exchange(this.client, body, answer, request, endpoint.timeoutMs);
+        return answer;
+      } catch (error) {
+        if (!(error instanceof Fault)) throw error;
+        if (ask.isDecision ? error.kind === "bad_sample" : answer.text !== "") throw error;
+
+        const field = this.parameters.learn(error, optional, extraBody, "tools" in ask.fields);
+        if (field) {
+          options.log?.debug({ model: this.id, field }, "the provider objected to a field");
+          continue;
+        }
+        const delayMs = retryDelay(error, retries, options.retryBaseMs ?? RETRY_BASE_MS);
+        if (delayMs === undefined || retries++ >= endpoint.maxRetries) throw error;
+        const cause = explain(error, endpoint, this.name).code;
+        options.log?.info({ model: this.id, cause, delay_ms: Math.round(delayMs) }, "retrying a model call");
+        await wait(delayMs, request.signal);
+      }
+    }
+  }
+
+  private fail(error: unknown): never {
+    throw error instanceof Fault ? explain(error, this.endpoint, this.name) : error;
+  }
+}
+
+function callsIn(answer: Answer, tools: ToolSpec[]): ToolCall[] {
+  const { calls } = answer.tools;
+  if (calls.length) return calls;
+  if (answer.text) return callsInText(answer.text.split("</think>").at(-1) ?? "", tools);
+  // Reasoning weighs one call after another, so only its last counts, and only if it got to the end.
+  return answer.isTruncated ? [] : callsInText(answer.reasoning, tools).slice(-1);
+}

@@ -1,0 +1,64 @@
+import type { TokenField } from "./endpoint.js";
+import type { Fault } from "./fault.js";
+import type { JsonObject } from "./json.js";
+
+const TOKEN_FIELDS: TokenField[] = ["max_tokens", "max_completion_tokens"];
+const NO_SUCH_FIELD =
+  /unsupported|not supported|unknown|unrecogni[sz]ed|not permitted|not allowed|extra|unexpected|deprecated/i;
+const OUT_OF_RANGE = /between|range|less than|at most|maximum|<=/i;
+
+/** The optional fields of a request, less those that this model has refused. */
+export class Parameters {
+  private readonly refused = new Set<string>();
+  private refusedTemperature = Infinity;
+  private decidesWithoutReasoning = false;
+
+  constructor(private readonly preferred: TokenField) {}
+
+  fields(temperature: number | undefined, maxTokens: number | undefined, isDecision: boolean): JsonObject {
+    const { refused } = this;
+    const tokenField = [this.preferred, ...TOKEN_FIELDS].find((field) => !refused.has(field));
+    const skipsReasoning = isDecision && this.decidesWithoutReasoning && !refused.has("reasoning_effort");
+    return {
+      ...(!refused.has("stream_options") && { stream_options: { include_usage: true } }),
+      ...(temperature !== undefined && temperature < this.refusedTemperature && { temperature }),
+      ...(maxTokens !== undefined && tokenField && { [tokenField]: maxTokens }),
+      ...(skipsReasoning && { reasoning_effort: "none" }),
+    };
+  }
+
+  /** Says whether that changes anything. */
+  stopReasoningInDecisions(): boolean {
+    const wasReasoning = !this.decidesWithoutReasoning;
+    this.decidesWithoutReasoning = true;
+    return wasReasoning;
+  }
+
+  /** Gives the field that a refusal is about, if the next request will differ in it. The operator's fields stay. */
+  learn(fault: Fault, sent: JsonObject, extraBody: JsonObject, hadTools: boolean): string | undefined {
+    if (fault.kind !== "refused") return undefined;
+    const said = `${fault.particulars.param} ${fault.message}`;
+    const names = (field: string) => said.includes(field) && !(field in extraBody);
+    const blames = (field: string) => field in sent && names(field);
+
+    if (blames("temperature")) {
+      // One bot's value being too high is no reason to drop another's.
+      const refusedFrom = OUT_OF_RANGE.test(said) ? Number(sent.temperature) : -Infinity;
+      this.refusedTemperature = Math.min(this.refusedTemperature, refusedFrom);
+      return "temperature";
+    }
+    const field =
+      ["stream_options", "reasoning_effort"].find(blames) ??
+      (NO_SUCH_FIELD.test(said) ? TOKEN_FIELDS.find(blames) : undefined);
+    if (field) {
+      this.refused.add(field);
+      return field;
+    }
+    // Recent OpenAI models take tools only while reasoning is off.
+    if (hadTools && names("reasoning_effort") && !this.refused.has("reasoning_effort")) {
+      this.stopReasoningInDecisions();
+      return "reasoning_effort";
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,96 @@
+import {
+  BUILT_IN_PROVIDERS,
+  type ModelChoice,
+  type ModelFacts,
+  type ModelSettings,
+} from "../protocol/model-settings.js";
+import { CompatibleModel, type CompatibleOptions } from "./compatible/compatible-model.js";
+import { resolveEndpoint } from "./compatible/endpoint.js";
+import { DEFAULT_EMBEDDED_MODEL, EmbeddedModel, type Progress } from "./embedded/index.js";
+import { MockModel } from "./mock.js";
+import { type Model, ModelError } from "./model.js";
+import { oneLine } from "./one-line.js";
+
+interface ModelsOptions extends CompatibleOptions {
+  onProgress?(progress: Progress): void;
+}
+
+/** Turns what a roster names into models. Each is made once, so all sessions share what it has learnt. */
+export class Models {
+  private readonly made = new Map<string, Model>();
+  private readonly mock = new MockModel();
+
+  constructor(
+    private readonly settings: ModelSettings,
+    private readonly options: ModelsOptions = {},
+  ) {}
+
+  /** Throws a `ModelError` for an unknown provider or a missing key. */
+  get(choice: ModelChoice): Model {
+    const { settings } = this;
+    const provider = choice.provider ?? settings.provider;
+    if (settings.mock || provider === "mock") return this.mock;
+
+    const name =
+      choice.model ??
+      (provider === settings.provider ? settings.model : undefined) ??
+      own(settings.providers, provider)?.model;
+    return provider === "embedded"
+      ? this.embedded(name ?? DEFAULT_EMBEDDED_MODEL)
+      : this.compatible(provider, name);
+  }
+
+  /** Checks every choice before the first download starts, then loads the embedded models among them. */
+  async prepare(choices: ModelChoice[]): Promise<void> {
+    for (const model of new Set(choices.map((choice) => this.get(choice))))
+      if (model instanceof EmbeddedModel) await model.prepare();
+  }
+
+  async close(): Promise<void> {
+    const embedded = [...this.made.values()].filter((model) => model instanceof EmbeddedModel);
+    this.made.clear();
+    await Promise.all(embedded.map((model) => model.close()));
+  }
+
+  private embedded(name: string): Model {
+    const { path, contextWindow } = this.factsOf(name);
+    const { cacheDir } = this.settings;
+    const { onProgress } = this.options;
+    return this.once(
+      "embedded",
+      name,
+      () => new EmbeddedModel({ name, path, contextWindow, cacheDir, onProgress }),
+    );
+  }
+
+  private compatible(provider: string, named: string | undefined): Model {
+    return this.once(provider, named, () => {
+      const known = new Set([...BUILT_IN_PROVIDERS, ...Object.keys(this.settings.providers)]);
+      if (!known.has(provider))
+        throw new ModelError(
+          "unknown_model",
+          `There is no provider "${oneLine(provider)}". Use one of ${[...known].join(", ")}, or add it under providers in roundtable.yaml.`,
+        );
+      const endpoint = resolveEndpoint(provider, own(this.settings.providers, provider) ?? {});
+      if (named === undefined && endpoint.defaultModel && !endpoint.listsModels)
+        return this.compatible(provider, endpoint.defaultModel);
+      return new CompatibleModel(endpoint, named, (name) => this.factsOf(name), this.options);
+    });
+  }
+
+  private once(provider: string, name: string | undefined, make: () => Model): Model {
+    const key = JSON.stringify([provider, name]);
+    const model = this.made.get(key) ?? make();
+    this.made.set(key, model);
+    return model;
+  }
+
+  private factsOf(name: string): ModelFacts {
+    return own(this.settings.models, name) ?? {};
+  }
+}
+
+/** A roster may name a provider or model `constructor`. */
+function own<T>(record: Record<string, T>, key: string): T | undefined {
+  return Object.hasOwn(record, key) ? record[key] : undefined;
+}
