@@ -1,0 +1,133 @@
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, readdir, rename, rm, stat } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { lock } from "proper-lockfile";
+import type { Release } from "./catalogue.js";
+import { convert } from "./convert/convert.js";
+import { download } from "./download.js";
+import type { Progress, Source } from "./messages.js";
+
+type OnProgress = (progress: Progress) => void;
+
+/** Raised when the converter's output changes, so that files made by an older one are not used. */
+const FORMAT = 1;
+const LOCK_POLL_MS = 500;
+
+/** The GGUF file to run: the operator's own, or one in the cache, made first if need be. */
+export async function obtain(source: Source, onProgress: OnProgress): Promise<string> {
+  const { name } = source;
+  const converting = (done: number, total: number): void =>
+    onProgress({ label: `Converting ${name}`, done, total });
+
+  if ("release" in source) {
+    const target = cachePath(source, source.release);
+    const weights = `${target}.download`;
+    return makeOnce(target, name, onProgress, async (partial) => {
+      await downloadRelease(name, source.release, weights, onProgress);
+      await convert(weights, partial, converting);
+      await rm(weights, { recursive: true });
+    });
+  }
+
+  const path = resolve(source.path);
+  if (!existsSync(path)) throw new Error("there is no file or folder at its path");
+  if ((await stat(path)).isFile()) return path;
+  const files = (await readdir(path)).sort();
+  // Of a model split into several files, llama.cpp is given the first.
+  const ggufs = files.filter((file) => file.endsWith(".gguf") && !/-(?!00001)\d{5}-of-\d{5}\./.test(file));
+  if (ggufs.length > 1)
+    throw new Error(`its folder holds several GGUF files, so name one: ${ggufs.join(", ")}`);
+  if (ggufs[0]) return join(path, ggufs[0]);
+  if (!files.some((file) => file.endsWith(".safetensors"))) {
+    throw new Error("its folder holds no .safetensors or .gguf file");
+  }
+  const target = cachePath(source, [path, await versionsOf(path, files)]);
+  return makeOnce(target, name, onProgress, (partial) => convert(path, partial, converting));
+}
+
+/** `origin` is whatever tells these weights from any others. */
+function cachePath({ cacheDir, name }: Source, origin: unknown): string {
+  const hash = createHash("sha256").update(JSON.stringify([FORMAT, origin]));
+  return resolve(
+    cacheDir,
+    "models",
+    `${name.replace(/[^\w.-]+/g, "--")}-${hash.digest("hex").slice(0, 12)}.gguf`,
+  );
+}
+
+function versionsOf(folder: string, files: string[]): Promise<unknown[]> {
+  const inputs = files.filter((file) => /\.(safetensors|json|jinja)$/.test(file));
+  return Promise.all(
+    inputs.map(async (file) => {
+      const { size, mtimeMs } = await stat(join(folder, file));
+      return [file, size, mtimeMs];
+    }),
+  );
+}
+
+/** However many processes ask at once, one makes the file, and none sees it half made. */
+async function makeOnce(
+  target: string,
+  name: string,
+  onProgress: OnProgress,
+  make: (partial: string) => Promise<void>,
+): Promise<string> {
+  if (existsSync(target)) return target;
+  await mkdir(dirname(target), { recursive: true });
+  let release = await tryLock(target);
+  if (!release) onProgress({ label: `Waiting for another process to prepare ${name}`, done: 0, total: 0 });
+  while (!release) {
+    await sleep(LOCK_POLL_MS);
+    release = await tryLock(target);
+  }
+  const partial = `${target}.partial`;
+  try {
+    if (!existsSync(target)) {
+      await make(partial);
+      await rename(partial, target);
+    }
+    return target;
+  } finally {
+    await rm(partial, { force: true });
+    await release();
+  }
+}
+
+function tryLock(target: string): Promise<(() => Promise<void>) | undefined> {
+  return lock(target, { realpath: false }).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ELOCKED") throw error;
+    return undefined;
+  });
+}
+
+async function downloadRelease(
+  name: string,
+  { revision, files }: Release,
+  folder: string,
+  onProgress: OnProgress,
+): Promise<void> {
+  const hub = (process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
+  if (!URL.canParse(hub)) throw new Error("HF_ENDPOINT is not a URL");
+  await mkdir(folder, { recursive: true });
+  const total = files.reduce((sum, file) => sum + file.bytes, 0);
+  let before = 0;
+  let reported = Number.NEGATIVE_INFINITY;
+  for (const file of files) {
+    await download({
+      // Some mirrors keep only `main`, which will do as long as the checksum holds.
+      urls: [revision, "main"].map((ref) => new URL(`${hub}/${name}/resolve/${ref}/${file.name}`)),
+      token: process.env.HF_TOKEN?.trim(),
+      file,
+      target: join(folder, file.name),
+      onProgress(bytes) {
+        const done = before + bytes;
+        if (done === 0 || (done < total && done - reported < total / 1000)) return;
+        reported = done;
+        onProgress({ label: `Downloading ${name}`, done, total });
+      },
+    });
+    before += file.bytes;
+  }
+}

@@ -1,0 +1,54 @@
+import { randomInt } from "node:crypto";
+import type { LlamaModel, Token } from "node-llama-cpp";
+import type { ReplyJob } from "./messages.js";
+import { type Bench, Run } from "./run.js";
+
+const DEFAULT_MAX_TOKENS = 200;
+/** With less room than this left in the window, a reply is not worth starting. */
+const LEAST_ROOM = 16;
+const PENALTY_SPAN = 64;
+
+export async function reply(bench: Bench, job: ReplyJob): Promise<"ok" | "truncated"> {
+  const { model, format, caches } = bench;
+  const prompt = format.tokens(job.prompt);
+  const room = Math.max(LEAST_ROOM, caches.window - prompt.length);
+  const limit = Math.min(job.maxTokens ?? DEFAULT_MAX_TOKENS, room);
+  const run = await Run.start(bench, job.caller, prompt, limit);
+
+  const written: Token[] = [];
+  const decode = wholeCharacters(model);
+  const tokens = run.write({
+    temperature: job.temperature ?? 0.7,
+    minP: 0.05,
+    // The default seed is the current second.
+    seed: randomInt(2 ** 31),
+    // Small models loop. The first penalty is on single words, the second on whole phrases.
+    repeatPenalty: { punishTokens: () => written.slice(-PENALTY_SPAN), penalty: 1.1 },
+    dryRepeatPenalty: { strength: 0.8, allowedLength: 3 },
+  });
+  for await (const token of tokens) {
+    if (endsTurn(model, token)) return "ok";
+    const text = decode(token);
+    if (text) bench.report({ text });
+    if (written.push(token) >= limit) break;
+  }
+  return "truncated";
+}
+
+/** Any control token counts: a model that opens another turn has finished its own. */
+export function endsTurn(model: LlamaModel, token: Token): boolean {
+  return model.isEogToken(token) || model.getTokenAttributes(token).control;
+}
+
+/** Gives each token's text, but holds back a character until its last byte has come. */
+export function wholeCharacters(model: Pick<LlamaModel, "detokenize">): (token: Token) => string {
+  let before: Token[] = [];
+  let held: Token[] = [];
+  return (token) => {
+    held.push(token);
+    const text = model.detokenize(held, false, before);
+    if (text.endsWith("\uFFFD")) return "";
+    [before, held] = [held, []];
+    return text.replaceAll("\uFFFD", "");
+  };
+}
