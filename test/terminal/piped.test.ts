@@ -44,7 +44,7 @@ test("changes, arrivals and departures get a line each", () => {
     { bot_added: { name: "Lin", role: "Design" } },
     { bot_changed: { name: "Lin", muted: true } },
     { bot_removed: "Lin" },
-    { status: "paused" },
+    { status: "paused", reason: "Paused by Ben." },
     { status: "running" },
   ];
   for (const update of updates) room.event({ type: "session_update", ...update });
@@ -58,7 +58,7 @@ test("changes, arrivals and departures get a line each", () => {
     "# Lin (Design) took a seat.",
     "# Lin is muted.",
     "# Lin left the table.",
-    "# Paused.",
+    "# Paused by Ben.",
     "# Resumed.",
     "# Ada said nothing.",
   ]);

@@ -52,7 +52,9 @@ export function describeEnd({ cause, reason, usage }: EventOf<"session_end">): s
 }
 
 export function withReason(what: string, reason: string | undefined): string {
-  return reason ? `${what}: ${reason}` : `${what}.`;
+  if (!reason) return `${what}.`;
+  // "Paused by Ana." says it all.
+  return reason.startsWith(`${what.split(" ")[0]} by `) ? reason : `${what}: ${reason}`;
 }
 
 function describeSeat({ name, role, muted }: Seat): string {
