@@ -52,7 +52,9 @@ export class Answer {
 
   /** Reasoning, seen or hidden, used up the token limit before the answer began. */
   get isStarved(): boolean {
-    return this.isTruncated && this.text === "" && this.tools.calls.length === 0;
+    if (!this.isTruncated || this.text !== "" || this.tools.calls.length > 0) return false;
+    // llama.cpp, known by its timings, hides no reasoning: there, silence is a call that never took shape.
+    return this.reasoning !== "" || (this.written === "" && !this.counts.timings);
   }
 
   add(chunk: JsonObject): void {

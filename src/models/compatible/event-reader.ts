@@ -11,6 +11,8 @@ export class EventReader {
   private pending = "";
   /** Lines that are no part of an event: the whole body, if no event ever comes. */
   private other = "";
+  /** The lines so far of an event that spans several. */
+  private data = "";
   private isStream = false;
 
   constructor(private readonly onChunk: (chunk: JsonObject) => void) {}
@@ -19,7 +21,7 @@ export class EventReader {
     const lines = (this.pending + this.decoder.decode(bytes, { stream: true })).split("\n");
     this.pending = lines.pop() ?? "";
     for (const line of lines) this.read(line);
-    if (this.pending.length + this.other.length > MAX_PENDING_CHARS)
+    if (this.pending.length + this.data.length + this.other.length > MAX_PENDING_CHARS)
       throw new Fault("broken", "it sent megabytes that are not events");
   }
 
@@ -34,17 +36,23 @@ export class EventReader {
   }
 
   private read(line: string): void {
-    if (this.done || line === "") return;
-    if (line.startsWith("data:")) {
-      this.isStream = true;
-      const data = line.slice(5).trim();
-      if (data === "[DONE]") this.done = true;
-      else if (data) {
-        const chunk = parseJson(data);
-        if (!isObject(chunk)) throw new Fault("broken", "it sent an event that is not a JSON object");
-        this.onChunk(chunk);
-      }
-    } else if (line.startsWith("error:")) throw faultFromBody(parseJson(line.slice(6)) ?? line.slice(6));
+    if (this.done) return;
+    if (line.startsWith("data:")) this.readData(line.slice(5).trim());
+    else if (line.startsWith("error:")) throw faultFromBody(parseJson(line.slice(6)) ?? line.slice(6));
+    else if (this.data && line.trim() === "")
+      throw new Fault("broken", "it sent an event that is not a JSON object");
     else if (!this.isStream && !/^(?:event|id|retry)?:/.test(line)) this.other += `${line}\n`;
+  }
+
+  /** Does not wait for the blank line that should end an event, because some servers leave it out. */
+  private readData(data: string): void {
+    this.isStream = true;
+    this.done = data === "[DONE]";
+    if (this.done) return;
+    this.data += data;
+    const chunk = parseJson(this.data);
+    if (!isObject(chunk)) return;
+    this.data = "";
+    this.onChunk(chunk);
   }
 }
