@@ -56,8 +56,8 @@ async function sendStream(res: ServerResponse, body: Body, script: Script, close
     else if ("chunk" in piece) await event(piece.chunk);
     else if ("raw" in piece) await write(piece.raw);
     else if (piece.fault === "reset") {
-      // A client's fetch discards what it has not yet read when the connection breaks.
-      await setTimeout(20);
+      // fetch discards what it has not yet read when the connection breaks, so give it some turns of the loop.
+      for (let turn = 0; turn < 10; turn++) await setTimeout(2);
       res.destroy();
       return true;
     } else {
