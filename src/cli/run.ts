@@ -46,6 +46,7 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
     const notices = address ? [`Others can join with: npx roundtable join ${address} --name NAME`] : [];
     return await sit(room, { name, json: flags.json, notices });
   } finally {
+    await runtime.engine.stop();
     await server?.close();
     await runtime.close();
   }

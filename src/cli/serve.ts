@@ -30,6 +30,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
     announceModel(settings);
     process.stdout.write(`${server.url}\n`);
     await stopped;
+    await runtime.engine.stop();
     await server.close();
   } finally {
     await runtime.close();

@@ -31,6 +31,7 @@ export class Engine {
   private readonly rooms = new Map<string, Promise<Room>>();
   private readonly world: RoomParts["world"];
   private readonly renewal: NodeJS.Timeout;
+  private stoppedFor?: Refusal;
 
   private constructor(
     private readonly store: Store,
@@ -54,6 +55,7 @@ export class Engine {
 
   /** Stores a new session and starts it. */
   async create(roster: Roster): Promise<Room> {
+    if (this.stoppedFor) throw this.stoppedFor;
     for (const choice of modelsOf(roster)) refuseUnusableModel(this.world, choice);
     const { state, events } = opening(newId(), roster, this.world);
     const log = await this.store.create(
@@ -77,14 +79,21 @@ export class Engine {
     return room;
   }
 
-  async close(): Promise<void> {
+  /** Stops every session where it stands, for the next process to carry on, and takes no more. */
+  async stop(): Promise<void> {
     const why = new Refusal("shutting_down", "The server is shutting down.");
+    this.stoppedFor = why;
     await Promise.all([...this.rooms.keys()].map((id) => this.unload(id, why)));
+  }
+
+  async close(): Promise<void> {
+    await this.stop();
     clearInterval(this.renewal);
     await this.store.close();
   }
 
   private async load(id: string): Promise<Room> {
+    if (this.stoppedFor) throw this.stoppedFor;
     const log = await this.store.claim(id, this.owner, isDead);
     if (log === "missing") throw new Refusal("not_found", "There is no such session.");
     if (log === "busy") throw new Refusal("session_busy", "Another process is driving this session.");

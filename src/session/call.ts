@@ -1,4 +1,4 @@
-import { ModelError } from "../models/model.js";
+import { type Model, ModelError } from "../models/model.js";
 import type { Fault } from "../protocol/errors.js";
 import type { Draft } from "../protocol/events.js";
 import { addUsage, NO_USAGE, type Usage } from "../protocol/usage.js";
@@ -8,7 +8,7 @@ export abstract class Call {
   /** Set once the work has ended, well or badly. */
   settled = false;
   protected usage: Usage = NO_USAGE;
-  protected modelId = "unknown";
+  protected model?: Model;
   protected failure?: unknown;
   private readonly aborter = new AbortController();
   protected readonly signal: AbortSignal = this.aborter.signal;
@@ -17,6 +17,11 @@ export abstract class Call {
   protected readonly onUsage = (usage: Usage): void => {
     this.usage = addUsage(this.usage, usage);
   };
+
+  /** Read late: a server's only model is not known by name until it has been asked. */
+  protected get modelId(): string {
+    return this.model?.id ?? "unknown";
+  }
 
   protected abstract work(): Promise<void>;
 

@@ -27,7 +27,7 @@ export class DecisionCall extends Call {
   protected async work(): Promise<void> {
     const { state, audience, signal, onUsage } = this;
     const model = this.world.modelFor(modelChoice(state.roster, state.roster.orchestrator));
-    this.modelId = model.id;
+    this.model = model;
     this.decision = await (this.kind === "decide" ? decide : checkGoal)({
       state,
       audience,

@@ -33,7 +33,7 @@ export class ReplyCall extends Call {
   protected async work(): Promise<void> {
     const { state, world, bot, signal, onUsage } = this;
     const model = world.modelFor(modelChoice(state.roster, bot));
-    this.modelId = model.id;
+    this.model = model;
     if (bot.failures > 0)
       await world.sleep(BACKOFF_MS * 2 ** (bot.failures - 1) * (0.5 + world.random()), signal);
     const pass = (type: "token" | "thinking", text: string): void => {

@@ -1,0 +1,128 @@
+import fc from "fast-check";
+import Database from "libsql";
+import { expect, onTestFinished, test } from "vitest";
+import { SessionEvent } from "../../src/protocol/events.js";
+import {
+  EOF,
+  end,
+  errorChunk,
+  hold,
+  httpError,
+  prose,
+  RESET,
+  STALL,
+  select,
+  stream,
+} from "../support/fake-provider.js";
+import { bot, openServer, provider } from "../support/table.js";
+
+const SEED = Number(process.env.SEED ?? 20261225);
+
+const name = fc.constantFrom("Ada", "Bo", "Cy", "Di");
+const command = fc.oneof(
+  fc.record({
+    type: fc.constant("say"),
+    text: fc.constantFrom("Hm.", "@Ada?", "@all go"),
+    interrupt: fc.boolean(),
+  }),
+  fc.record({ type: fc.constantFrom("cancel", "pause", "resume", "resume", "resume", "end") }),
+  fc.record({ type: fc.constantFrom("select_speaker", "select_speaker", "remove_bot"), bot_name: name }),
+  fc.record({ type: fc.constant("update_bot"), bot_name: name, changes: fc.record({ muted: fc.boolean() }) }),
+  fc.record({ type: fc.constant("add_bot"), bot: name.map((one) => bot(one)) }),
+  fc.record({ type: fc.constant("set_goal"), goal: fc.constantFrom("Agree.", null) }),
+);
+const decision = fc.oneof(
+  { arbitrary: name.map(select), weight: 4 },
+  fc.constantFrom(hold(), end("Done."), prose("Hmm"), httpError(503), httpError(401), stream(STALL)),
+);
+const reply = fc.constantFrom(
+  undefined,
+  undefined,
+  "",
+  "Yes.\nBo: No.",
+  stream("Going on", STALL),
+  stream("Half", EOF),
+  stream("Half", RESET),
+  stream("Half", errorChunk()),
+  httpError(503),
+  httpError(400),
+);
+const scenario = fc.record({
+  turn_order: fc.constantFrom("orchestrated", "orchestrated", "round_robin", "random", "manual"),
+  steps: fc.array(fc.tuple(command, fc.integer({ min: 0, max: 25 })), { minLength: 8, maxLength: 25 }),
+  decisions: fc.array(decision, { minLength: 20, maxLength: 30 }),
+  replies: fc.array(reply, { minLength: 20, maxLength: 30 }),
+});
+
+/** Walks what a client saw, and checks that turns and endings pair up. */
+function checkTurns(client) {
+  let open = null;
+  let state = "running";
+  for (const frame of client.frames) {
+    if (frame.type === "turn_start") {
+      expect({ open, state }, "rule 10: one bot at a time, and none while paused or ended").toEqual({
+        open: null,
+        state: "running",
+      });
+      open = frame.message_id;
+    }
+    if (frame.type === "token") expect(frame.message_id, "rule 10: tokens only within their turn").toBe(open);
+    if (frame.type === "complete") {
+      expect(frame.message_id, "rule 14: one complete for each turn_start").toBe(open);
+      expect(client.streamed(open), "the pieces add up").toBe(frame.text);
+      open = null;
+    }
+    if (frame.type === "message" || frame.type === "session_end")
+      expect(state, "rule 14: ended is ended").not.toBe("ended");
+    if (frame.type === "session_end") state = "ended";
+    if (frame.type === "session_update" && frame.status) state = frame.status;
+    if (state !== "running") expect(open, "rule 14: no turn outlives a pause or an ending").toBeNull();
+  }
+  expect(state).toBe("ended");
+}
+
+test(`rules 10, 14 and 17 hold under commands and provider faults in random order (seed ${SEED})`, async () => {
+  const fake = await provider();
+  const server = await openServer({ env: fake.env });
+  const db = new Database(`${server.dataDir}/roundtable.db`);
+  onTestFinished(() => void db.close());
+  const stored = db.prepare("select body from events where session_id = ? order by seq");
+  const seen = new Set();
+
+  await fc.assert(
+    fc.asyncProperty(scenario, async ({ turn_order, steps, decisions, replies }) => {
+      fake.decisions.splice(0, Infinity, ...decisions);
+      fake.replies.splice(0, Infinity, ...replies);
+      const id = await server.create({
+        topic: undefined,
+        turn_order,
+        goal: "Agree.",
+        limits: { max_turns: 8 },
+      });
+      const log = () => stored.all(id).map((row) => JSON.parse(row.body));
+      const ana = await server.join(id, { name: "Ana" });
+      const unstored = [];
+      ana.socket.on("message", () => {
+        const frame = ana.frames.at(-1);
+        if (frame.seq > log().length) unstored.push(frame);
+      });
+
+      const answers = [ana.say("Begin.")];
+      for (const [next, wait] of steps) {
+        answers.push(ana.send(next));
+        if (wait > 5) await new Promise((resolve) => setTimeout(resolve, wait));
+      }
+      const results = await Promise.all([...answers, ana.send({ type: "end" })]);
+      ana.socket.close();
+
+      expect(results.filter((result) => result.code === "internal")).toEqual([]);
+      expect(unstored, "rule 17: stored before anyone hears").toEqual([]);
+      expect(ana.events(), "rule 17: the client heard the log, whole and in order").toEqual(log());
+      expect(log().map((event) => SessionEvent.parse(event).seq)).toEqual(log().map((_, index) => index + 1));
+      checkTurns(ana);
+      for (const event of log()) seen.add(event.type === "complete" ? event.status : event.cause);
+    }),
+    { seed: SEED, numRuns: 40 },
+  );
+  expect([...seen]).toEqual(expect.arrayContaining(["ok", "interrupted", "empty", "failed", "stopped"]));
+});
