@@ -1,94 +1,108 @@
 import type { Token } from "node-llama-cpp";
 import type { ToolCall, ToolSpec } from "../model.js";
+import { FREE_TEXT_TOKENS, freeText } from "./free-text.js";
 import type { ChooseJob } from "./messages.js";
-import { endsTurn, wholeCharacters } from "./reply.js";
 import { type Bench, Run } from "./run.js";
 
-const FREE_TEXT_TOKENS = 48;
+// Asked to name a tool, a small model names the same one almost whatever was said. It does far better on a
+// plain question. So its answer is begun for it with one, and the call is read from the odds of what follows.
 
-interface Candidate {
-  call: ToolCall;
-  /** The call as the model would write it, up to its first free-text argument. */
-  tokens: Token[];
-  /** Each free-text argument, with the tokens that lead to its value. */
-  blanks: { key: string; lead: Token[] }[];
-}
+/** A tool listed here is called when the model says yes to its question, and only then. */
+const CONDITIONS: ReadonlyMap<string, string> = new Map([
+  ["end_session", "Has the goal been reached (yes or no)? Answer:"],
+]);
+/** Any other call is a way to finish this sentence: with its arguments, or else its name. */
+const WHO = "The one who should answer the last message is";
+/** The tool that is meant when the sentence ends on someone who is not a bot. */
+const FOR_OUTSIDERS = "hold";
+const SOMEONE = /^ (\p{Lu}|the$|a$)/u;
 
-/**
- * Walks the allowed calls token by token, and asks the model only where they part. So the answer is always
- * one of them, and most of it costs no more than reading does.
- */
-export async function choose(bench: Bench, { caller, prompt, tools, allowed }: ChooseJob): Promise<ToolCall> {
-  const candidates = allowed.map((call) => candidate(bench, call, tools));
-  const system = `${prompt.system}\n\n${describe(tools)}`;
-  const room = Math.max(...candidates.map(longestLength));
-  const run = await Run.start(bench, caller, bench.format.tokens({ ...prompt, system }), room);
+type Odds = Map<Token, number>;
 
-  const { call, blanks } = await walk(run, candidates);
+/** Always one of the allowed calls, with its free-text arguments filled in. */
+export async function choose(bench: Bench, job: ChooseJob): Promise<ToolCall> {
+  const { format } = bench;
+  const room = Math.max(...job.allowed.map((call) => mostTokens(bench, call, job.tools)));
+  const run = await Run.start(bench, job.caller, format.tokens(job.prompt), room);
+
+  const call = await decide(bench, run, job);
   const filled = { ...call.arguments };
-  for (const { key, lead } of blanks) {
-    run.force(lead);
-    filled[key] = await freeText(bench, run);
+  for (const [key, opening] of blanks(call, job.tools)) {
+    await run.open(format.text(opening));
+    filled[key] = await freeText(bench.model, run);
   }
   return { name: call.name, arguments: filled };
 }
 
-function describe(tools: ToolSpec[]): string {
-  const lines = tools.map(({ name, description, parameters }) => {
-    const hints = Object.entries(parameters.properties).map(
-      ([key, value]) => `, "${key}": "<${value.description}>"`,
-    );
-    return `{"tool": "${name}"${hints.join("")}} ${description}`;
-  });
-  return ["A tool call is one line of JSON:", ...lines].join("\n");
+async function decide(bench: Bench, run: Run, { allowed, tools }: ChooseJob): Promise<ToolCall> {
+  const { format } = bench;
+  let left = allowed;
+  for (const call of allowed) {
+    const question = CONDITIONS.get(call.name);
+    if (!question || left.length === 1) continue;
+    await run.open(format.text(question));
+    const odds = await run.odds();
+    if (chanceOf(bench, odds, [" yes", " Yes"]) > chanceOf(bench, odds, [" no", " No"])) return call;
+    left = left.filter((other) => other !== call);
+  }
+  if (left.length === 1) return left[0] as ToolCall;
+
+  await run.open(format.text(WHO));
+  const odds = await run.odds();
+  const outsiders = left.find((call) => call.name === FOR_OUTSIDERS);
+  if (outsiders && namesOutsider(bench, odds, tools)) return outsiders;
+  const named = left.filter((call) => call !== outsiders);
+  return likeliest(run, odds, new Map(named.map((call) => [call, format.text(ending(call))])));
 }
 
-function candidate({ format }: Bench, call: ToolCall, tools: ToolSpec[]): Candidate {
-  const properties = tools.find((tool) => tool.name === call.name)?.parameters.properties ?? {};
-  const free = Object.keys(properties).filter((key) => !(key in call.arguments) && !properties[key]?.enum);
-  const fields = [["tool", call.name], ...Object.entries(call.arguments)].map((pair) =>
-    pair.map((part) => JSON.stringify(part)).join(": "),
+function chanceOf({ format }: Bench, odds: Odds, words: string[]): number {
+  const starts = new Set(words.map((word) => format.text(word)[0] as Token));
+  return [...starts].reduce((sum, token) => sum + (odds.get(token) ?? 0), 0);
+}
+
+/** Whether the likeliest next token starts a name, or "the …", that none of the tools' values starts with. */
+function namesOutsider({ model, format }: Bench, odds: Odds, tools: ToolSpec[]): boolean {
+  const [top] = odds.keys();
+  const bots = tools.flatMap(({ parameters }) =>
+    Object.values(parameters.properties).flatMap((p) => p.enum ?? []),
   );
-  return {
-    call,
-    tokens: format.text(`{${fields.join(", ")}${free.length > 0 ? "," : "}"}`),
-    blanks: free.map((key, index) => ({ key, lead: format.text(`${index > 0 ? "," : ""} "${key}": "`) })),
-  };
+  if (top === undefined || bots.some((name) => format.text(` ${name}`)[0] === top)) return false;
+  return SOMEONE.test(model.detokenize([top]));
 }
 
-function longestLength({ tokens, blanks }: Candidate): number {
-  return blanks.reduce((sum, { lead }) => sum + lead.length + FREE_TEXT_TOKENS, tokens.length);
-}
-
-async function walk(run: Run, candidates: Candidate[]): Promise<Candidate> {
-  let left = candidates;
+/** Follows the endings token by token, and asks the model only where they part. A tie goes to the earlier. */
+async function likeliest(run: Run, first: Odds, endings: Map<ToolCall, Token[]>): Promise<ToolCall> {
+  let left = [...endings].map(([call, tokens]) => ({ call, tokens }));
   for (let at = 0; ; at++) {
-    const finished = left.find(({ tokens }) => tokens.length === at);
-    if (finished) return finished;
+    const settled = left.find(({ tokens }) => left.length === 1 || tokens.length === at);
+    if (settled) return settled.call;
     const options = [...new Set(left.map(({ tokens }) => tokens[at] as Token))];
-    const odds = options.length > 1 ? await run.odds() : undefined;
-    // A tie goes to the earlier call, which the caller thinks likelier.
+    const odds = at > 0 && options.length > 1 ? await run.odds() : first;
     const next = options.reduce((best, token) =>
-      (odds?.get(token) ?? 0) > (odds?.get(best) ?? 0) ? token : best,
+      (odds.get(token) ?? 0) > (odds.get(best) ?? 0) ? token : best,
     );
     run.force([next]);
     left = left.filter(({ tokens }) => tokens[at] === next);
   }
 }
 
-/** One sentence at most, up to the closing quote. */
-async function freeText({ model }: Bench, run: Run): Promise<string> {
-  const decode = wholeCharacters(model);
-  let text = "";
-  let count = 0;
-  for await (const token of run.write({ temperature: 0 })) {
-    if (endsTurn(model, token)) break;
-    text += decode(token);
-    const end = text.search(/(?<!\\)"|\n|(?<=\p{Ll}{3}[.!?]) /u);
-    if (end >= 0) text = text.slice(0, end);
-    else if (++count < FREE_TEXT_TOKENS) continue;
-    else text = `${text.replace(/\s+\S*$/, "")}…`;
-    break;
-  }
-  return text.replaceAll('\\"', '"').trim();
+/** The full stop tells Ada from Adam. */
+function ending(call: ToolCall): string {
+  return ` ${Object.values(call.arguments).join(", ") || call.name}.`;
+}
+
+/** Each free-text argument that the call lacks, with the words that prompt for it. */
+function blanks(call: ToolCall, tools: ToolSpec[]): [key: string, opening: string][] {
+  const tool = tools.find(({ name }) => name === call.name);
+  return Object.entries(tool?.parameters.properties ?? {})
+    .filter(([key, property]) => !(key in call.arguments) && !property.enum)
+    .map(([key, { description }]) => [key, `I call ${call.name}. ${description.replace(/\.$/, "")}: "`]);
+}
+
+function mostTokens({ format }: Bench, call: ToolCall, tools: ToolSpec[]): number {
+  return Math.max(
+    format.text(CONDITIONS.get(call.name) ?? "").length,
+    format.text(WHO).length + format.text(ending(call)).length,
+    ...blanks(call, tools).map(([, opening]) => format.text(opening).length + FREE_TEXT_TOKENS),
+  );
 }

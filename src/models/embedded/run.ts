@@ -1,4 +1,5 @@
 import type { LlamaContextSequence, LlamaModel, SequenceEvaluateOptions, Token } from "node-llama-cpp";
+import { NO_USAGE, type Usage } from "../../protocol/usage.js";
 import { ModelError } from "../model.js";
 import { BATCH, type Caches } from "./caches.js";
 import type { ChatFormat } from "./chat-format.js";
@@ -15,19 +16,18 @@ export interface Bench {
 
 /** One request's pass through the model: it reads what the cache lacks, and counts tokens as it goes. */
 export class Run {
-  readonly #promptLength: number;
-  readonly #cached: number;
+  readonly #usage: Usage;
   /** Given to the run, but not read by the model until a next token is wanted. */
   #unread: Token[];
 
   private constructor(
     private readonly bench: Bench,
     private readonly sequence: LlamaContextSequence,
-    prompt: Token[],
+    private readonly prompt: Token[],
   ) {
-    this.#promptLength = prompt.length;
-    this.#cached = sequence.nextTokenIndex;
-    this.#unread = prompt.slice(this.#cached);
+    const cached = sequence.nextTokenIndex;
+    this.#usage = { ...NO_USAGE, input_tokens: cached, cached_tokens: cached };
+    this.#unread = prompt.slice(cached);
   }
 
   /** `room` is the most tokens that will follow the prompt. */
@@ -45,12 +45,18 @@ export class Run {
     return new Run(bench, sequence, prompt);
   }
 
+  /** Takes back whatever followed the prompt, and starts the answer with `opening` instead. */
+  async open(opening: Token[]): Promise<void> {
+    await this.sequence.adaptStateToTokens(this.prompt, false);
+    this.#unread = [...this.prompt.slice(this.sequence.nextTokenIndex), ...opening];
+  }
+
   /** Puts words in the model's mouth. They are read in a batch, which is far quicker than writing them. */
   force(tokens: Token[]): void {
     this.#unread.push(...tokens);
   }
 
-  /** How likely each token is to come next. The caller must `force` one before it asks again. */
+  /** How likely each token is to come next, likeliest first. More must be given before it is asked again. */
   async odds(): Promise<Map<Token, number>> {
     const tokens = await this.#readUpToLastBatch();
     const steps = this.sequence.evaluateWithMetadata(
@@ -60,7 +66,7 @@ export class Run {
     );
     const { value } = await steps.next();
     await steps.return();
-    this.#count(1);
+    this.#count(tokens.length, 1);
     if (!value) throw new Error("the model predicted nothing");
     return value.probabilities;
   }
@@ -68,9 +74,10 @@ export class Run {
   /** Writes until the caller stops asking, the token that ends a turn included. */
   async *write(options: SequenceEvaluateOptions): AsyncGenerator<Token> {
     const tokens = await this.#readUpToLastBatch();
+    let read = tokens.length;
     for await (const token of this.sequence.evaluate(tokens, { ...options, yieldEogToken: true })) {
-      this.#count(1);
-      this.#unread = [token];
+      this.#count(read, 1);
+      read = 0;
       yield token;
       this.bench.signal.throwIfAborted();
     }
@@ -80,17 +87,15 @@ export class Run {
     this.bench.signal.throwIfAborted();
     while (this.#unread.length > BATCH) {
       await this.sequence.evaluateWithoutGeneratingNewTokens(this.#unread.splice(0, BATCH));
-      this.#count(0);
+      this.#count(BATCH, 0);
       this.bench.signal.throwIfAborted();
     }
     return this.#unread.splice(0);
   }
 
-  /** `predicted` is 1 where the model has named a token beyond those it has read. */
-  #count(predicted: 0 | 1): void {
-    const read = this.sequence.nextTokenIndex;
-    const input_tokens = Math.min(read, this.#promptLength);
-    const output_tokens = read - input_tokens + predicted;
-    this.bench.report({ usage: { input_tokens, cached_tokens: this.#cached, output_tokens, cost_usd: 0 } });
+  #count(input: number, output: number): void {
+    this.#usage.input_tokens += input;
+    this.#usage.output_tokens += output;
+    this.bench.report({ usage: { ...this.#usage } });
   }
 }

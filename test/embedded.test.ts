@@ -1,0 +1,253 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { EmbeddedModel } from "../src/models/embedded/index.js";
+import type { Prompt, ReplyRequest, ToolCall, ToolSpec } from "../src/models/model.js";
+import type { Usage } from "../src/protocol/usage.js";
+import { TEMPLATE, type TinyOptions, writeTinyModel } from "./support/embedded-model.js";
+
+const WINDOW = 3000;
+const text = { type: "string", description: "Text." } as const;
+const TOOLS: ToolSpec[] = [
+  {
+    name: "select_speaker",
+    description: "Pick.",
+    parameters: { type: "object", properties: { bot_name: text }, required: ["bot_name"] },
+  },
+  {
+    name: "hold",
+    description: "Wait.",
+    parameters: { type: "object", properties: { reason: text }, required: [] },
+  },
+  {
+    name: "end_session",
+    description: "End.",
+    parameters: { type: "object", properties: { reason: text }, required: ["reason"] },
+  },
+];
+const HOLD: ToolCall = { name: "hold", arguments: {} };
+
+let root: string;
+let babbler: EmbeddedModel;
+const opened: EmbeddedModel[] = [];
+
+function open(path: string): EmbeddedModel {
+  const model = new EmbeddedModel({ name: path, path, contextWindow: WINDOW, cacheDir: root });
+  opened.push(model);
+  return model;
+}
+
+const tiny = async (name: string, options?: TinyOptions) =>
+  open(await writeTinyModel(join(root, name), options));
+const asking = (content: string): Prompt => ({
+  system: "Be brief.",
+  turns: [{ role: "user", content }],
+  note: "Go.",
+});
+const pick = (bot_name: string): ToolCall => ({ name: "select_speaker", arguments: { bot_name } });
+
+function start(model: EmbeddedModel, options: Partial<ReplyRequest> = {}) {
+  const pieces: string[] = [];
+  const usages: Usage[] = [];
+  const done = model.reply({
+    prompt: asking("Hello"),
+    caller: crypto.randomUUID(),
+    speaker: "Ada",
+    temperature: 0,
+    maxTokens: 8,
+    signal: new AbortController().signal,
+    onUsage: (usage) => usages.push(usage),
+    onText: (piece) => pieces.push(piece),
+    onThinking() {},
+    ...options,
+  });
+  return { done, pieces, usages };
+}
+
+async function reply(model: EmbeddedModel, options?: Partial<ReplyRequest>) {
+  const { done, pieces, usages } = start(model, options);
+  const status = await done;
+  expect(usages).toHaveLength(1);
+  return { status, pieces, usage: usages[0] as Usage };
+}
+
+function choose(model: EmbeddedModel, allowed: ToolCall[], content = "Hello"): Promise<ToolCall[]> {
+  const { signal } = new AbortController();
+  return model.choose({
+    prompt: asking(content),
+    caller: "chair",
+    tools: TOOLS,
+    allowed,
+    signal,
+    onUsage() {},
+  });
+}
+
+beforeAll(async () => {
+  root = await mkdtemp(join(tmpdir(), "roundtable-test-"));
+  babbler = await tiny("babbler");
+});
+
+afterAll(async () => {
+  await Promise.all(opened.map((model) => model.close()));
+  await rm(root, { recursive: true });
+});
+
+describe("a reply", () => {
+  test("says what the weights say, in whole characters, with true counts", async () => {
+    const template = `{{ strftime_now("%Y") }}{% if enable_thinking %}<think>{% endif %}${TEMPLATE}`;
+    const { status, pieces, usage } = await reply(await tiny("reciter", { recites: "\nHi é🙂", template }), {
+      maxTokens: 50,
+    });
+    expect([status, pieces]).toEqual(["ok", ["H", "i", " ", "é", "🙂"]]);
+    // One token a byte, with < and > for the two markers.
+    const sent = "unknown<system\nBe brief.>\n<user\nHello\n\nGo.>\n<assistant\n";
+    expect(usage).toEqual({ input_tokens: sent.length, cached_tokens: 0, output_tokens: 10, cost_usd: 0 });
+  });
+
+  test("is cut at 200 tokens unless told otherwise", async () => {
+    const { status, usage } = await reply(babbler, { maxTokens: undefined });
+    expect([status, usage.output_tokens]).toEqual(["truncated", 200]);
+  });
+
+  test.each(["<|im_end|>", "<think>", "\uE0000\uE000"])(
+    "reads %j in a message as plain text",
+    async (marker) => {
+      const plain = await reply(babbler, { prompt: asking("x".repeat(Buffer.byteLength(marker))) });
+      const marked = await reply(babbler, { prompt: asking(marker) });
+      expect(marked.usage.input_tokens).toBe(plain.usage.input_tokens);
+    },
+  );
+
+  test("stops at the end of the window, and is refused where there is no room", async () => {
+    const { usage } = await reply(babbler, { prompt: asking("x".repeat(WINDOW - 100)), maxTokens: 500 });
+    expect(usage.input_tokens + usage.output_tokens).toBe(WINDOW);
+    const overflow = { code: "context_overflow" };
+    await expect(reply(babbler, { prompt: asking("x".repeat(WINDOW)) })).rejects.toMatchObject(overflow);
+    await expect(choose(babbler, [pick("Ada")], "x".repeat(WINDOW))).rejects.toMatchObject(overflow);
+  });
+});
+
+describe("a caller's cache", () => {
+  test.each([
+    ["as it is", 10],
+    ["when it has to grow", 1500],
+  ])("is reused %s, and changes no answer", async (caller, more) => {
+    const before = "abc".repeat(100);
+    await reply(babbler, { caller, prompt: asking(before) });
+    await reply(babbler, { prompt: asking("Someone else") });
+    const prompt = asking(before + "z".repeat(more));
+    const warm = await reply(babbler, { caller, prompt });
+    const cold = await reply(babbler, { prompt });
+    expect(warm.usage).toEqual({
+      ...cold.usage,
+      cached_tokens: `<system\nBe brief.>\n<user\n${before}`.length,
+    });
+    expect(warm.pieces).toEqual(cold.pieces);
+  });
+
+  test("is dropped when it is the least recently used of thirteen", async () => {
+    const cached = async (caller: string) =>
+      (await reply(babbler, { caller, maxTokens: 1 })).usage.cached_tokens;
+    for (let i = 0; i < 12; i++) await cached(`caller ${i}`);
+    await cached("caller 0");
+    await cached("caller 12");
+    expect(await cached("caller 0")).toBeGreaterThan(0);
+    expect(await cached("caller 1")).toBe(0);
+  });
+});
+
+describe("a choice", () => {
+  test("is always one allowed call, whatever the names", async () => {
+    const allowed = ["Ada", "Adam", "Ada Two", 'Ada"', "李雷", "<|im_end|>"].map(pick);
+    for (let count = 1; count <= allowed.length; count++) {
+      const calls = await choose(babbler, allowed.slice(-count), `Question ${count}`);
+      expect(calls).toHaveLength(1);
+      expect(allowed.slice(-count)).toContainEqual(calls[0]);
+    }
+  });
+
+  test("is the bot that the model names", async () => {
+    const model = await tiny("picker", { recites: " Zed" });
+    expect(await choose(model, [pick("Ada"), HOLD, pick("Zoe"), pick("Zed")])).toEqual([pick("Zed")]);
+  });
+
+  test("is a hold, with a reason, when the model names someone who is no bot", async () => {
+    // The question of who should answer ends in "s", and the prompt for a reason in a quote.
+    const model = await tiny("holder", { words: [" S"], follows: { s: " S" }, recites: '"hm, ok\n' });
+    expect(await choose(model, [pick("Ada"), HOLD])).toEqual([
+      { name: "hold", arguments: { reason: "hm, ok" } },
+    ]);
+    expect(await choose(model, [pick("Ada"), pick("Zed")])).toEqual([pick("Ada")]);
+  });
+
+  test.each([
+    [" y", { name: "end_session", arguments: { reason: "Done" } }],
+    [" n", pick("Ada")],
+  ])("ends the session only if the model says that the goal is reached: %j", async (answer, call) => {
+    const model = await tiny(`ender${answer}`, {
+      words: [" y", " n"],
+      follows: { ":": answer },
+      recites: '"Done',
+    });
+    expect(await choose(model, [pick("Ada"), { name: "end_session", arguments: {} }])).toEqual([call]);
+  });
+
+  test("cuts free text that does not end", async () => {
+    const [call] = await choose(babbler, [HOLD]);
+    expect(call?.arguments.reason).toMatch(/^[a-z]{48}…$/);
+  });
+});
+
+describe("an abort", () => {
+  test("stops a running reply, reports its usage, and leaves the model usable", async () => {
+    const controller = new AbortController();
+    let pieces = 0;
+    const onText = (): void => {
+      pieces++;
+      controller.abort("stop");
+    };
+    const { done, usages } = start(babbler, { signal: controller.signal, maxTokens: 2000, onText });
+    await expect(done).rejects.toBe("stop");
+    expect(usages).toMatchObject([{ output_tokens: 1 }]);
+    expect((await reply(babbler)).pieces).toHaveLength(8);
+    expect(pieces).toBe(1);
+  });
+
+  test("takes a waiting request out of the queue at no cost", async () => {
+    const controller = new AbortController();
+    const running = start(babbler, { maxTokens: 100, onText: () => controller.abort("stop") });
+    const waiting = start(babbler, { caller: "waiting", signal: controller.signal });
+    await expect(waiting.done).rejects.toBe("stop");
+    expect(await running.done).toBe("truncated");
+    expect(waiting.usages).toEqual([]);
+    expect((await reply(babbler, { caller: "waiting" })).usage.cached_tokens).toBe(0);
+  });
+
+  test("ends the wait for a model that is still loading", async () => {
+    const controller = new AbortController();
+    const { done } = start(await tiny("slow"), { signal: controller.signal });
+    controller.abort("stop");
+    await expect(done).rejects.toBe("stop");
+  });
+});
+
+test("the id names no directory", () => {
+  expect(babbler.id).toBe("embedded/babbler");
+});
+
+test("a model that cannot be had says why in one line, and can be tried again", async () => {
+  const path = join(root, "later");
+  const model = open(path);
+  await writeFile(path, "not a model");
+  await expect(model.prepare()).rejects.toMatchObject({
+    code: "model_unavailable",
+    message: expect.stringMatching(
+      /^The embedded model later .*could not be loaded.*OPENAI_API_KEY.*--mock\.$/,
+    ),
+  });
+  await rm(path);
+  await writeTinyModel(path);
+  expect((await reply(model)).status).toBe("truncated");
+});

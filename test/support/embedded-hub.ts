@@ -1,0 +1,59 @@
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { readdir, readFile } from "node:fs/promises";
+import { createServer, type IncomingMessage } from "node:http";
+import type { AddressInfo } from "node:net";
+import { basename, join } from "node:path";
+import type { Release } from "../../src/models/embedded/catalogue.js";
+
+/** A number is a status to answer with. `drop` cuts the connection halfway through what was asked for. */
+export type Fault = "drop" | "corrupt" | "ignore-range" | number;
+
+export interface Hub {
+  url: string;
+  release: Release;
+  /** Requests for the weights, which are the only ones that meet faults. */
+  requests: IncomingMessage[];
+  /** One is used up by each request for the weights. */
+  faults: Fault[];
+  close(): void;
+}
+
+/** Serves a folder on loopback as Hugging Face serves a repository. */
+export async function startHub(folder: string): Promise<Hub> {
+  const contents = new Map<string, Buffer>();
+  for (const name of await readdir(folder)) contents.set(name, await readFile(join(folder, name)));
+  const files = [...contents].map(([name, data]) => ({
+    name,
+    bytes: data.length,
+    sha256: createHash("sha256").update(data).digest("hex"),
+  }));
+  const requests: IncomingMessage[] = [];
+  const faults: Fault[] = [];
+
+  const server = createServer((request, response) => {
+    const name = basename(request.url ?? "");
+    const isWeights = name.endsWith(".safetensors");
+    if (isWeights) requests.push(request);
+    const fault = isWeights ? faults.shift() : undefined;
+    const data = contents.get(name);
+    if (!data || typeof fault === "number") {
+      response.writeHead(typeof fault === "number" ? fault : 404).end();
+      return;
+    }
+    const start = fault === "ignore-range" ? 0 : Number(/\d+/.exec(request.headers.range ?? "0")?.[0]);
+    const body = fault === "corrupt" ? Buffer.alloc(data.length - start) : data.subarray(start);
+    response.writeHead(start > 0 ? 206 : 200, { "content-length": body.length });
+    if (fault === "drop") response.write(body.subarray(0, body.length >> 1), () => request.socket.end());
+    else response.end(body);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    release: { revision: "abc123", files },
+    requests,
+    faults,
+    close: () => server.close().closeAllConnections(),
+  };
+}
