@@ -13,8 +13,8 @@ const COLON = new RegExp(`^${AFTER} ?[:：](?:[*_]{1,3}(?=\\s|$))?`);
 const ALONE = new RegExp(`^${AFTER}\\s*$`);
 
 export type LineStart =
-  /** `alone` is a name set apart with no colon, such as a heading. */
-  | { kind: "label"; name: string; length: number; alone: boolean }
+  /** A `doubtful` label may only be about that speaker: a heading, a quotation, "Bo said:". */
+  | { kind: "label"; name: string; length: number; doubtful: boolean }
   | { kind: "text" }
   /** Too little has arrived to tell. */
   | { kind: "unsure" };
@@ -34,12 +34,15 @@ export function readLabel(line: string, whole: boolean, names: string[]): LineSt
       const after = line.slice(end);
       if (!whole && AFTER_SO_FAR.test(after)) return { kind: "unsure" };
       const colon = COLON.exec(after);
-      if (colon) return { kind: "label", name, length: end + colon[0].length, alone: false };
+      if (colon) {
+        const doubtful = heading?.startsWith(">") || / (?:says|said|replies)\W*$/.test(colon[0]);
+        return { kind: "label", name, length: end + colon[0].length, doubtful };
+      }
       if (whole && (heading?.startsWith("#") || dressing) && ALONE.test(after)) {
-        return { kind: "label", name, length: line.length, alone: true };
+        return { kind: "label", name, length: line.length, doubtful: true };
       }
       if (/[[<【]/.test(dressing) && /^[\]>】] /.test(after)) {
-        return { kind: "label", name, length: end + 1, alone: true };
+        return { kind: "label", name, length: end + 1, doubtful: true };
       }
     }
   }

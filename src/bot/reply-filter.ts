@@ -3,6 +3,7 @@ import { NOTE_MARK } from "../protocol/transcript.js";
 import { readLabel } from "./labels.js";
 
 const ECHOED_NOTE = `${NOTE_MARK}Your turn,`;
+const ANNOUNCES_LIST = /[:：][*_]*$|^#{1,6} |^\*\*[^*]+\*\*$/;
 const FENCE = /^\s*(```|~~~)/;
 
 /**
@@ -13,21 +14,23 @@ export class ReplyFilter {
   /** The reply went on into someone else's line; nothing more will pass. */
   cut = false;
 
-  private readonly own: string;
+  private readonly own: string[];
   private readonly names: string[];
   private started = false;
   /** The start of the current line while it may still be a label; undefined once it is known to be text. */
   private undecided: string | undefined = "";
   private afterLabel = false;
+  private labelled = false;
   private line = "";
   private space = "";
   private inCode = false;
-  /** Under a line such as "Owners:", lines that start with a name are a list and not speech. */
+  /** Under a heading or a line such as "Owners:", lines that start with a name are a list and not speech. */
   private list: "none" | "announced" | "running" = "none";
 
-  constructor(speaker: string, others: string[]) {
-    this.own = nameKey(speaker);
-    this.names = [...new Set([this.own, ...others.map(nameKey)])].sort((a, b) => b.length - a.length);
+  /** `own` is the speaker's name, then its short forms, which count as a label only where the reply opens. */
+  constructor(own: string[], others: string[]) {
+    this.own = own.map(nameKey);
+    this.names = [...new Set([...this.own, ...others.map(nameKey)])].sort((a, b) => b.length - a.length);
   }
 
   /** Takes the next piece, and gives the text that is now safe to show. */
@@ -57,10 +60,12 @@ export class ReplyFilter {
       const label = readLabel(start, whole, this.names);
       if (label.kind === "unsure") return "";
       if (start.startsWith(ECHOED_NOTE)) return this.stop();
-      if (label.kind === "text" || this.list !== "none") break;
-      // A heading with a name in it may just be about that speaker.
-      if (label.alone && (this.started || label.name !== this.own)) break;
-      if (label.name !== this.own) return this.stop();
+      if (label.kind === "text") break;
+      this.labelled = true;
+      if (this.list !== "none") break;
+      const opensAsItself = !this.started && this.own.includes(label.name);
+      if (!opensAsItself && (label.doubtful || this.own.indexOf(label.name) > 0)) break;
+      if (!this.own.includes(label.name)) return this.stop();
       this.undecided = start.slice(label.length).trimStart();
       this.afterLabel = true;
     }
@@ -90,12 +95,13 @@ export class ReplyFilter {
   private endLine(): void {
     const line = this.line.trim();
     if (FENCE.test(line) && !line.slice(3).includes("```")) this.inCode = !this.inCode;
-    if (/[:：][*_]*$/.test(line)) this.list = "announced";
-    else if (line !== "" && this.list === "announced") this.list = "running";
-    else if (line === "" && this.list === "running") this.list = "none";
+    if (ANNOUNCES_LIST.test(line)) this.list = "announced";
+    else if (this.list !== "none" && this.labelled) this.list = "running";
+    else if (line !== "" || this.list === "running") this.list = "none";
     this.space += "\n";
     this.line = "";
     this.undecided = "";
     this.afterLabel = false;
+    this.labelled = false;
   }
 }

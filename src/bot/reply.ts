@@ -1,4 +1,5 @@
 import type { Model, ModelRequest } from "../models/model.js";
+import { spellingsOf } from "../protocol/addressing.js";
 import { HOST } from "../protocol/names.js";
 import type { Seat, SessionState } from "../protocol/state.js";
 import { replyPrompt } from "./prompt.js";
@@ -18,7 +19,7 @@ export interface ReplyJob extends Pick<ModelRequest, "signal" | "onUsage"> {
 export async function writeReply(job: ReplyJob): Promise<"ok" | "truncated"> {
   const { state, bot, model, signal } = job;
   const names = [HOST, ...job.people, ...[...state.names.values()].map(({ name }) => name)];
-  const filter = new ReplyFilter(bot.name, names);
+  const filter = new ReplyFilter([bot.name, ...spellingsOf(state, bot)], names);
   const overrun = new AbortController();
   const show = (text: string): void => {
     if (text !== "" && !signal.aborted) job.onText(text);

@@ -92,19 +92,19 @@ export class ModelError extends Error {
     super(message);
   }
 
-  /** Whether every other request to this model would fail the same way. */
-  get isOutage(): boolean {
-    return OUTAGES.has(this.code);
+  /** Whether every other request to this provider, or to this model, would fail the same way. */
+  get reach(): "provider" | "model" | undefined {
+    return REACH[this.code];
   }
 }
 
-const OUTAGES: ReadonlySet<ModelErrorCode> = new Set([
-  "provider_auth",
-  "provider_quota",
-  "provider_unreachable",
-  "unknown_model",
-  "model_unavailable",
-]);
+const REACH: Partial<Record<ModelErrorCode, "provider" | "model">> = {
+  provider_auth: "provider",
+  provider_quota: "provider",
+  provider_unreachable: "provider",
+  unknown_model: "model",
+  model_unavailable: "model",
+};
 
 /** The prompt's turns as they are sent: with the closing note on the last. */
 export function turnsWithNote({ turns, note }: Prompt): Turn[] {

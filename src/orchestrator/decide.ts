@@ -57,7 +57,7 @@ async function ask(question: Question, correction?: string): Promise<Decision | 
 }
 
 function allowedCalls(state: SessionState, { unattended }: Audience): ToolCall[] {
-  const calls: ToolCall[] = volunteers(likeliestFirst(state)).map((bot) => ({
+  const calls: ToolCall[] = likeliestFirst(state).map((bot) => ({
     name: "select_speaker",
     arguments: { bot_name: bot.name },
   }));

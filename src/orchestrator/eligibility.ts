@@ -17,11 +17,17 @@ export function volunteers(bots: Seat[]): Seat[] {
   return bots.filter((bot) => bot.talkativeness !== 0);
 }
 
-/** The eligible bots: those that the last message addressed, then the rest by how long they have been silent. */
+function addressed(state: SessionState): Seat[] {
+  return addressedBots(state, state.messages.findLast(wasSaid)?.text ?? "");
+}
+
+/**
+ * The eligible bots that are likely to speak: those that the last message addressed, then the volunteers by
+ * how long they have been silent.
+ */
 export function likeliestFirst(state: SessionState): Seat[] {
   const eligible = eligibleBots(state).toSorted((a, b) => a.lastTurn - b.lastTurn);
-  const addressed = addressedBots(state, state.messages.findLast(wasSaid)?.text ?? "");
-  return [...new Set([...addressed.filter((bot) => eligible.includes(bot)), ...eligible])];
+  return [...new Set([...addressed(state).filter((bot) => eligible.includes(bot)), ...volunteers(eligible)])];
 }
 
 export function mayEnd(state: SessionState): boolean {

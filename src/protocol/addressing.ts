@@ -6,6 +6,8 @@ type Table = Pick<SessionState, "bots" | "names">;
 /** Scripts that put no space after a name. */
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}]/u;
 const WORD_CHAR = /[\p{L}\p{N}\p{M}_]/u;
+/** Bounds the work that one message can cause. */
+const MAX_MENTIONS = 256;
 const FILLER_WORDS = new Set(["the", "of", "and", "de", "la", "le", "van", "von", "dr", "mr", "ms", "mrs"]);
 
 /**
@@ -26,6 +28,10 @@ function spellings({ bots, names }: Table): [string, Seat | undefined][] {
   for (const key of names.keys()) short.set(key, undefined);
   for (const bot of bots) short.set(nameKey(bot.name), bot);
   return [...short].sort(([a], [b]) => b.length - a.length);
+}
+
+export function spellingsOf(table: Table, bot: Seat): string[] {
+  return spellings(table).flatMap(([spelling, meant]) => (meant === bot ? [spelling] : []));
 }
 
 function withoutAccents(text: string): string {
@@ -58,7 +64,8 @@ export function mentionedBots(table: Table, text: string): Seat[] {
   const prose = nameKey(text.replace(/```[\s\S]*?```|`[^`\n]*`/g, " "));
   const known = spellings(table);
   const found = new Set<Seat>();
-  for (const { index } of prose.matchAll(/(?<![\p{sc=Latin}\p{sc=Cyrillic}\d_/])@/gu)) {
+  const marks = [...prose.matchAll(/(?<![\p{sc=Latin}\p{sc=Cyrillic}\d_/])@/gu)];
+  for (const { index } of marks.slice(0, MAX_MENTIONS)) {
     const match = known.find(([name]) => standsAt(prose, index + 1, name));
     if (match?.[1]) found.add(match[1]);
     if (!match && standsAt(prose, index + 1, EVERYONE)) for (const bot of table.bots) found.add(bot);

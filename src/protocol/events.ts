@@ -39,6 +39,7 @@ export const SessionEvent = z.discriminatedUnion("type", [
     message_id: z.string(),
     speaker: z.string(),
     text: z.string(),
+    interrupt: z.literal(true).optional(),
     mentions: z.array(z.string()).optional().describe("The bots that this hands the floor to, in order."),
   }),
   z.object({

@@ -104,6 +104,7 @@ function hear(state: SessionState, event: EventOf<"message">): void {
   state.names.set(nameKey(speaker), { name: speaker, from: "person" });
   state.lastSpeaker = undefined;
   wake(state);
+  if (event.interrupt) state.floor = state.floor.filter(({ by }) => by !== "mention");
   for (const bot of event.mentions ?? []) {
     if (!state.floor.some((claim) => claim.bot === bot)) state.floor.push({ bot, by: "mention" });
   }
@@ -116,7 +117,11 @@ function decide(state: SessionState, { action, bot_name, by, reason }: EventOf<"
   if (by === "host") wake(state);
   if (by === "turn_order") state.nextInRound = state.bots.findIndex((bot) => bot.name === bot_name) + 1;
   state.hold = undefined;
-  state.floor = [{ bot: bot_name, by }, ...state.floor.filter((claim) => claim.bot !== bot_name)];
+  const others = state.floor.filter((claim) => claim.bot !== bot_name);
+  state.floor = others.toSpliced(others.findLastIndex((claim) => claim.by === "host") + 1, 0, {
+    bot: bot_name,
+    by,
+  });
 }
 
 function openTurn(state: SessionState, { message_id, seq, at, speaker }: EventOf<"turn_start">): void {
@@ -132,7 +137,7 @@ function openTurn(state: SessionState, { message_id, seq, at, speaker }: EventOf
   if (bot) bot.lastTurn = seq;
 }
 
-function closeTurn(state: SessionState, { text, status, speaker }: EventOf<"complete">): void {
+function closeTurn(state: SessionState, { text, status, speaker, actor }: EventOf<"complete">): void {
   if (!state.open) return;
   const { message, claim } = state.open;
   state.open = undefined;
@@ -142,14 +147,16 @@ function closeTurn(state: SessionState, { text, status, speaker }: EventOf<"comp
 
   const bot = seatOf(state, speaker);
   if (!bot) return;
-  if (status !== "failed" && status !== "empty") {
-    bot.failures = 0;
-    if (state.messages.at(-1) === message) state.lastSpeaker = speaker;
-    return;
+  const failed = status === "failed" || status === "empty";
+  // A pause, a shutdown or a crash before the first word: nobody chose to silence this bot.
+  const putOff = status === "interrupted" && text === "" && actor === undefined;
+  if (failed || putOff) {
+    // Whoever asked for this bot is still owed an answer.
+    if (claim?.by === "mention" || claim?.by === "host") state.floor.unshift(claim);
+  } else if (state.messages.at(-1) === message) {
+    state.lastSpeaker = speaker;
   }
-  bot.failures += 1;
-  // Whoever asked for this bot is still owed an answer.
-  if (claim?.by === "mention" || claim?.by === "host") state.floor.unshift(claim);
+  bot.failures = failed ? bot.failures + 1 : 0;
   if (!canSpeak(bot)) dropClaims(state, speaker);
 }
 
@@ -196,7 +203,10 @@ function updateStatus(state: SessionState, { status, reason, error }: EventOf<"s
     state.replies = 0;
     state.turnsSinceGoalCheck = 0;
   }
+  const { streak, pause, end } = state;
   state.pause = undefined;
   state.end = undefined;
   wake(state);
+  // Coming back from a pause is no answer to a table that was waiting for one.
+  if (pause && !end) state.streak = streak;
 }

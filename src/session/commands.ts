@@ -13,7 +13,8 @@ import type { World } from "./world.js";
 /** What a command comes to. No events means that there was nothing to do. */
 export interface Plan {
   events: Draft[];
-  stopsReply?: boolean;
+  /** A reply that is `put_off` is not silenced: if it had not begun, its bot keeps the floor. */
+  stopsReply?: boolean | "put_off";
 }
 
 /** Checks a command against the state and says what it leads to, or throws a `Refusal`. Changes nothing. */
@@ -41,7 +42,7 @@ export function planCommand(state: SessionState, world: World, command: Command,
     case "pause":
       refuseIfEnded(state);
       if (state.pause) return { events: [] };
-      return { ...update({ status: "paused", reason: `Paused by ${actor}.` }), stopsReply: true };
+      return { ...update({ status: "paused", reason: `Paused by ${actor}.` }), stopsReply: "put_off" };
     case "resume":
       return statusOf(state) === "running" ? { events: [] } : update({ status: "running" });
     case "end":
@@ -69,10 +70,18 @@ function say(state: SessionState, world: World, command: CommandOf<"say">, actor
   refuseIfEnded(state);
   const speaker = command.as ?? actor;
   refuseBotName(state, speaker);
-  return messageFrom(state, world.newId(), speaker, command.text);
+  return {
+    ...messageFrom(state, world.newId(), speaker, command.text),
+    interrupt: command.interrupt || undefined,
+  };
 }
 
-export function messageFrom(state: SessionState, message_id: string, speaker: string, text: string): Draft {
+export function messageFrom(
+  state: SessionState,
+  message_id: string,
+  speaker: string,
+  text: string,
+): DraftOf<"message"> {
   const mentions = mentionedBots(state, text)
     .filter((bot) => !bot.muted)
     .map((bot) => bot.name);

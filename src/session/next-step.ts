@@ -21,6 +21,8 @@ export function nextStep(state: SessionState, unattended: boolean, random: () =>
   if (state.end || state.pause) return { kind: "wait" };
 
   if (limits.max_turns !== null && state.turns >= limits.max_turns) {
+    // The last turn may be the one that reached the goal.
+    if (mayEnd(state) && state.turnsSinceGoalCheck > 0) return { kind: "check_goal" };
     const reason = `Reached the limit of ${limits.max_turns} turn${limits.max_turns === 1 ? "" : "s"}.`;
     return { kind: "record", events: [{ type: "session_end", cause: "max_turns", reason }] };
   }

@@ -1,5 +1,6 @@
 import { writeReply } from "../bot/reply.js";
 import { ModelError } from "../models/model.js";
+import { volunteers } from "../orchestrator/eligibility.js";
 import type { Fault } from "../protocol/errors.js";
 import type { Draft, ReplyStatus } from "../protocol/events.js";
 import type { FrameOf } from "../protocol/frames.js";
@@ -77,18 +78,15 @@ export class ReplyCall extends Call {
   /** Skips a bot that keeps failing, and pauses when no other could do better. */
   private afterFailure(error: Fault | undefined): Draft[] {
     const { state, bot } = this;
-    const others = state.bots.filter((other) => other !== bot && canSpeak(other));
-    const modelOf = (seat: Seat): string => JSON.stringify(modelChoice(state.roster, seat));
-    const outage = this.failure instanceof ModelError && this.failure.isOutage;
+    const able = state.bots.filter((other) => other !== bot && canSpeak(other));
+    // Bots that speak only when asked cannot carry on a table for one that speaks by itself.
+    const others = bot.talkativeness === 0 ? able : volunteers(able);
     const exhausted = bot.failures + 1 >= FAILURES_BEFORE_SKIP;
     const cause = error ?? {
       code: "empty_replies",
       message: `${this.modelId} keeps giving empty replies. Raise max_tokens if it thinks before it answers, or try another model.`,
     };
-    if (
-      (exhausted && others.length === 0) ||
-      (outage && others.every((other) => modelOf(other) === modelOf(bot)))
-    ) {
+    if ((exhausted && others.length === 0) || this.wouldFailAll(others)) {
       return [{ type: "session_update", status: "paused", reason: "No bot is able to reply.", error: cause }];
     }
     if (!exhausted) return [];
@@ -100,5 +98,16 @@ export class ReplyCall extends Call {
         error: { code: "bot_skipped", message: `${reason} ${cause.message}` },
       },
     ];
+  }
+
+  private wouldFailAll(others: Seat[]): boolean {
+    const reach = this.failure instanceof ModelError && this.failure.reach;
+    if (!reach) return false;
+    const own = modelChoice(this.state.roster, this.bot);
+    return others
+      .map((other) => modelChoice(this.state.roster, other))
+      .every(
+        ({ provider, model }) => provider === own.provider && (reach === "provider" || model === own.model),
+      );
   }
 }

@@ -113,10 +113,12 @@ export class Session {
   private async carryOut(plan: Plan, cause: Cause, receipt?: Receipt): Promise<number | undefined> {
     const closesCall = this.overtakesCall(plan);
     const closing = closesCall ? ((await this.call?.stop()) ?? []) : [];
-    // What closes a call is the command's doing only where it cut a reply short.
+    // What closes a call is the command's doing only where it silenced a reply.
     const events = [
       ...closing.map((draft) =>
-        draft.type === "complete" && draft.status === "interrupted" ? { ...draft, ...cause } : draft,
+        draft.type === "complete" && draft.status === "interrupted" && plan.stopsReply === true
+          ? { ...draft, ...cause }
+          : draft,
       ),
       ...plan.events.map((draft) => ({ ...draft, ...cause })),
     ];
@@ -128,7 +130,7 @@ export class Session {
 
   /** Whether a command ends the call under way. Any change drops a decision, but plain messages only so often. */
   private overtakesCall({ events, stopsReply = false }: Plan): boolean {
-    if (this.call instanceof ReplyCall) return stopsReply;
+    if (this.call instanceof ReplyCall) return stopsReply !== false;
     if (!this.call || events.length === 0) return false;
     const onlyTalk = events.every((event) => event.type === "message" && !event.mentions);
     return !onlyTalk || this.drops++ < MAX_DROPS;

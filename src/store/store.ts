@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { Kysely } from "kysely";
 import type { SessionEvent, Status } from "../protocol/events.js";
 import { type OwnedLog, OwnershipLost, type Receipt } from "./log.js";
@@ -102,7 +103,9 @@ class FencedLog implements OwnedLog {
     private readonly epoch: number,
   ) {}
 
-  append(events: SessionEvent[], status: Status, receipt?: Receipt): Promise<void> {
+  async append(events: SessionEvent[], status: Status, receipt?: Receipt): Promise<void> {
+    // SQLite writes block. Without this, one client's burst of commands would run before any other's I/O.
+    await setImmediate();
     const last = events.at(-1);
     return this.db.transaction().execute(async (trx) => {
       const { numUpdatedRows } = await trx

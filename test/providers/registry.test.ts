@@ -144,7 +144,7 @@ describe("keys", () => {
     const { reply } = await setUp({ apiKey: "other" }, { apiKey: KEY, apiKeyEnv: "LAB_KEY" });
     expect(await failure(reply())).toMatchObject({
       code: "provider_auth",
-      isOutage: true,
+      reach: "provider",
       message: "Provider lab rejected the key. Check LAB_KEY.",
     });
   });

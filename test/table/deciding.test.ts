@@ -177,6 +177,14 @@ test("rule 5: end_session counts as hold until a goal is set live", async () => 
   expect(fake.asked().at(-1).system).toContain("Say hello.");
 });
 
+test("rule 5: a goal reached on the last allowed turn is recognised", async () => {
+  const { ana } = await openTable(
+    { goal: "Greet.", limits: { max_turns: 1 } },
+    { decisions: [select("Ada"), end("Greeted.")] },
+  );
+  expect(await ana.ended()).toMatchObject({ cause: "goal", reason: "Greeted." });
+});
+
 test("rule 5: round robin checks the goal once a round, and honours only an ending", async () => {
   const roster = { turn_order: "round_robin", goal: "Agree." };
   const { ana, fake } = await openTable(roster, { decisions: [hold(), select("Cy"), end("Agreed.")] });

@@ -67,7 +67,10 @@ test("rule 16: when every bot fails the session pauses with the cause, and resum
 });
 
 test("rule 16: a fault that every bot would meet pauses at the first", async () => {
-  const { ana } = await openTable({ turn_order: "round_robin" }, { apiKey: "another" });
+  const { ana } = await openTable(
+    { turn_order: "round_robin", bots: [bot("Ada"), bot("Bo", { model: "other" })] },
+    { apiKey: "another" },
+  );
   expect(await paused(ana)).toMatchObject({ error: { code: "provider_auth" } });
   expect(statuses(ana)).toEqual(["Ada failed"]);
   expect(JSON.stringify(ana.frames)).not.toMatch(/sk-test|cdef/);

@@ -30,8 +30,9 @@ test.each([
   const { ana, fake } = await midReply();
   await ana.send(command);
   expect(ana.all({ type: "complete" })).toMatchObject([
-    { text: "So far", status: "interrupted", actor: "Ana", usage: { estimated: true } },
+    { text: "So far", status: "interrupted", usage: { estimated: true } },
   ]);
+  expect(ana.events().find((event) => event.command_id)).toMatchObject({ actor: "Ana" });
   await eventually(() => fake.prompted()[0].disconnected).toBe(true);
 });
 
@@ -171,6 +172,10 @@ const CLEANED = [
   ["Fine.\nHost: next", "Fine."],
   ["Fine.\n## Your turn, Bo", "Fine."],
   ["Owners:\nBo: the rollout\n\nBo: I accept", "Owners:\nBo: the rollout"],
+  ["My view is this:\nToo cheap.\nBo: I agree!", "My view is this:\nToo cheap."],
+  same('Bo said: "ship Friday". I disagree.'),
+  same("> Bo: ship Friday\nI disagree."),
+  same("**Action items**\nAda: write the spec\nBo: review it"),
   same("Adam: a name like mine."),
   same("Ada is my name."),
   same("Ada"),
@@ -221,6 +226,40 @@ test.each([
     ).toBe(shown);
   },
 );
+
+test("rule 13: a short form of the bot's own name is a label too", async () => {
+  const { ana } = await openTable(
+    { topic: "@Ada", bots: [bot("Dr. Ada Park")] },
+    { replies: ["Ada: Hello\nPark: a green place"] },
+  );
+  expect(await ana.until({ type: "complete" })).toMatchObject({ text: "Hello\nPark: a green place" });
+});
+
+test("rule 10: a bot that a pause stopped before its first word answers after resume", async () => {
+  const { ana, fake } = await openTable({ topic: "@Ada what?" }, { replies: [stream(STALL)] });
+  await eventually(() => fake.prompted().length).toBe(1);
+  await ana.send({ type: "pause" });
+  await ana.send({ type: "resume" });
+  await ana.held();
+  expect(ana.all({ type: "complete" })).toMatchObject([
+    { status: "interrupted" },
+    { speaker: "Ada", status: "ok" },
+  ]);
+});
+
+test("rule 10: an interruption replaces earlier mentions, and a host's picks speak in order", async () => {
+  const { ana } = await openTable(
+    { topic: "@all go" },
+    { replies: [stream("So", STALL), stream("Well", STALL)] },
+  );
+  await ana.until({ type: "token" });
+  await ana.say("Never mind. @Cy only", { interrupt: true });
+  await ana.until({ type: "token", speaker: "Cy" });
+  for (const bot_name of ["Ada", "Bo"]) await ana.send({ type: "select_speaker", bot_name });
+  await ana.send({ type: "cancel" });
+  await ana.held();
+  expect(ana.speakers()).toEqual(["Ada", "Cy", "Ada", "Bo"]);
+});
 
 test("rule 14: a reply at the token limit is kept as truncated", async () => {
   const { ana } = await openTable(
