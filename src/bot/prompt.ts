@@ -1,6 +1,7 @@
 import type { Prompt, Turn } from "../models/model.js";
 import { type Message, type Seat, type SessionState, wasSaid } from "../protocol/state.js";
 import { labelled, NOTE_MARK, withoutMarkers } from "../protocol/transcript.js";
+import { isParty } from "../protocol/visibility.js";
 
 const MANNERS = `How to take part:
 - Write only your own next message, as you would say it aloud. No name label, and never another speaker's lines.
@@ -15,12 +16,12 @@ const SILENCE = `${NOTE_MARK}Nobody else has spoken.`;
 const CLOSING_TURNS = 3;
 
 /** What one bot may see of the session, as the prompt for its next reply. */
-export function replyPrompt(state: SessionState, bot: Seat): Prompt {
-  const said = state.messages.filter(wasSaid);
+export function replyPrompt(state: SessionState, bot: Seat, whisperTo?: string[]): Prompt {
+  const said = state.messages.filter((message) => wasSaid(message) && isParty(bot.name, message));
   return {
     system: systemPrompt(state, bot),
     turns: turnsFor(bot, said),
-    note: closingNote(state, bot, said),
+    note: whisperTo ? whisperNote(bot, whisperTo) : closingNote(state, bot, said),
   };
 }
 
@@ -59,14 +60,19 @@ function turnsFor(bot: Seat, said: Message[]): Turn[] {
   return turns;
 }
 
+function whisperNote(bot: Seat, to: string[]): string {
+  return `${NOTE_MARK}Your turn, ${bot.name}\nAnswer ${to[0]}'s whisper. Only ${to.join(", ")} will hear you.`;
+}
+
 function closingNote(state: SessionState, bot: Seat, said: Message[]): string {
-  const last = said.at(-1);
+  const last = said.findLast(({ to }) => !to);
   const turnsLeft = (state.limits.max_turns ?? Number.POSITIVE_INFINITY) - state.turns;
   return [
     `${NOTE_MARK}Your turn, ${bot.name}`,
     last === undefined && "Open the conversation.",
     last?.speaker === bot.name && "Go on with something you have not said yet.",
     last && last.speaker !== bot.name && `Answer ${last.speaker} in your own voice, with something new.`,
+    said.some(({ to }) => to) && "Everyone hears this reply. What was whispered is private.",
     state.goal !== null && turnsLeft < CLOSING_TURNS && "Time is nearly up: say what you would settle on.",
   ]
     .filter(Boolean)

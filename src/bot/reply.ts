@@ -8,6 +8,8 @@ import { ReplyFilter } from "./reply-filter.js";
 export interface ReplyJob extends Pick<ModelRequest, "signal" | "onUsage"> {
   state: SessionState;
   bot: Seat;
+  /** Set where the reply is a whisper. */
+  to?: string[];
   /** The people in the room, whose lines the bot may not write any more than another bot's. */
   people: string[];
   model: Model;
@@ -26,7 +28,7 @@ export async function writeReply(job: ReplyJob): Promise<"ok" | "truncated"> {
   };
   try {
     const ending = await model.reply({
-      prompt: replyPrompt(state, bot),
+      prompt: replyPrompt(state, bot, job.to),
       speaker: bot.name,
       caller: `${state.id}/bot/${bot.name}`,
       temperature: bot.temperature,

@@ -42,6 +42,7 @@ function describe(settings: Settings): Record<string, Row> {
     cache_dir: models.cacheDir,
     show_thinking: settings.showThinking,
     heartbeat_seconds: settings.heartbeatSeconds,
+    requests_per_second: settings.requestsPerSecond,
     log_level: settings.logLevel,
   };
   const rows: Record<string, Row> = {};

@@ -2,9 +2,13 @@ import { WebSocket } from "ws";
 import { Client } from "../client/client.js";
 import { isStored } from "../client/is-stored.js";
 import { InputError } from "../config/input-error.js";
+import { loadSettings, type Settings } from "../config/settings.js";
+import type { Fault } from "../protocol/errors.js";
 import { apply, emptyState, statusOf } from "../protocol/fold.js";
 import type { Frame, FrameOf } from "../protocol/frames.js";
+import { isLoopback } from "../server/guard.js";
 import { type Chat, openChat } from "./chat/index.js";
+import type { Invitation } from "./chat/slash-commands.js";
 import { plain } from "./plain.js";
 
 /** How long a script waits for a lost server. A person at a terminal decides that for themselves. */
@@ -13,13 +17,14 @@ const PATIENCE_SECONDS = 60;
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
 /** Shows a live session until it ends or the person leaves. Resolves to the exit status. */
-export async function join(address: string, options: { name?: string; token?: string }): Promise<number> {
-  const url = socketUrl(address, options);
+export async function join(address: string, flags: { name?: string; config?: string }): Promise<number> {
+  const url = socketUrl(address, flags.name, await loadSettings({ flags }));
   const state = emptyState();
   /** Opened by the first welcome, so that failing to connect is one line and nothing else. */
   let chat: Chat | undefined;
   /** Until this event is here, `state` tells of the past: the replay is not through, or our own line is not in. */
   let awaitedSeq = 0;
+  let replayEnd = 0;
   let inputEnded = false;
   let offline = false;
   let patience: NodeJS.Timeout | undefined;
@@ -40,11 +45,14 @@ export async function join(address: string, options: { name?: string; token?: st
     if (frame.type === "welcome") onWelcome(frame);
     chat?.show(frame);
     if (isStored(frame)) apply(state, frame);
+    // The last events may be others' whispers, which never come; presence follows the replay in any case.
+    if (frame.type === "presence" && awaitedSeq === replayEnd) awaitedSeq = 0;
     leaveIfDone();
   }
 
   function onWelcome({ last_seq, you }: FrameOf<"welcome">): void {
     awaitedSeq = last_seq;
+    replayEnd = last_seq;
     clearTimeout(patience);
     offline = false;
     if (chat) {
@@ -62,6 +70,7 @@ export async function join(address: string, options: { name?: string; token?: st
         else leaveIfDone();
       },
       onLeave: leave,
+      invite: (invitation) => invite(url, invitation),
     });
     if (you.name === null) chat.notice("You are only watching. Join with --name NAME to speak.");
   }
@@ -105,7 +114,7 @@ export async function join(address: string, options: { name?: string; token?: st
   return outcome;
 }
 
-function socketUrl(address: string, { name, token }: { name?: string; token?: string }): URL {
+function socketUrl(address: string, name: string | undefined, { token, allowedHosts }: Settings): URL {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   const path = url && /^(.*\/v1\/sessions\/[^/]+)(\/ws)?\/?$/.exec(url.pathname)?.[1];
   if (!path || !/^(ws|http)s?:$/.test(url.protocol)) {
@@ -118,7 +127,22 @@ function socketUrl(address: string, { name, token }: { name?: string; token?: st
   url.pathname = `${path}/ws`;
   url.hash = "";
   if (name !== undefined) url.searchParams.set("name", name);
-  // A token in the address is an invite to this very session, so it beats the one from the settings.
-  if (token && !url.searchParams.has("token")) url.searchParams.set("token", token);
+  // The operator's token opens every session, so it goes only to a server that is the operator's own.
+  const own = isLoopback(url.hostname) || allowedHosts.includes(url.hostname);
+  if (token && own && !url.searchParams.has("token")) url.searchParams.set("token", token);
   return url;
+}
+
+async function invite(socket: URL, invitation: Invitation): Promise<string> {
+  const url = new URL("invites", socket.href.replace(/^ws/, "http"));
+  const token = socket.searchParams.get("token");
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) },
+    body: JSON.stringify(invitation),
+  });
+  const answer = (await response.json()) as { token: string } | { error: Fault };
+  if ("error" in answer) throw new Error(answer.error.message);
+  // Built here, since it is shown as a command to paste, and the server may be a stranger's.
+  return `${url.href.replace(/\/invites$/, "")}?${new URLSearchParams({ token: answer.token })}`;
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, Option } from "commander";
 import { InputError } from "../config/input-error.js";
 import { REFUSALS, Refusal } from "../protocol/errors.js";
 import { plain } from "./plain.js";
@@ -46,16 +46,38 @@ withModels(program.command("serve"))
   .option("--host <host>", "where to listen (default: 127.0.0.1)")
   .option("--port <port>", "the port; 0 takes a free one (default: 7420)")
   .option("--rosters <dir>", "the folder of rosters (default: sessions)")
+  .option("--reload", "pick up edited rosters without a restart")
   .action(async (flags) => (await import("./serve.js")).serve(flags));
 
-program
-  .command("join")
+withSettings(program.command("join"))
   .description("join a live session from this terminal")
   .argument("<url>", "the session's address")
   .option("--name <name>", "your name; without one you only watch")
   .action(async (url, flags) => {
     process.exitCode = await (await import("./join.js")).join(url, flags);
   });
+
+withSettings(program.command("list"))
+  .description("list stored sessions, newest first")
+  .option("--json", "print each as one line of JSON")
+  .action(async (flags) => (await import("./stored.js")).list(flags));
+
+withSeat(program.command("resume"))
+  .description("carry on a stored session in this terminal")
+  .argument("<id>", "the session's id, as list shows it")
+  .action(async (id, flags) => {
+    process.exitCode = await (await import("./resume.js")).resume(id, flags);
+  });
+
+withSettings(program.command("export"))
+  .description("print a stored session, whispers included")
+  .argument("<id>", "the session's id, as list shows it")
+  .addOption(
+    new Option("--format <format>", "a transcript, or the whole log")
+      .choices(["md", "json", "jsonl"])
+      .default("md"),
+  )
+  .action(async (id, flags) => (await import("./stored.js")).exportSession(id, flags));
 
 withSettings(program.command("check"))
   .description("validate a roster")

@@ -4,21 +4,13 @@ import { loadSettings, providerNames } from "../config/settings.js";
 import { modelsOf } from "../engine/engine.js";
 import { describeIssues } from "../protocol/errors.js";
 import { type Roster, Speech } from "../protocol/roster.js";
-import type { Server } from "../server/server.js";
-import { ownName, sit } from "./sit.js";
-import { announceModel, startRuntime } from "./startup.js";
+import { type DriveFlags, drive } from "./drive.js";
+import { ownName } from "./sit.js";
 
-interface RunFlags {
-  config?: string;
+interface RunFlags extends DriveFlags {
   topic?: string;
   goal?: string;
   maxTurns?: string;
-  provider?: string;
-  model?: string;
-  name?: string;
-  port?: string;
-  mock?: boolean;
-  json?: boolean;
 }
 
 export async function run(file: string, flags: RunFlags): Promise<number> {
@@ -29,27 +21,10 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   const settings = flags.model ? await loadSettings({ flags: { ...flags, provider } }) : general;
   const name = ownName(flags.name, roster.bots);
 
-  const runtime = await startRuntime(settings);
-  let server: Server | undefined;
-  try {
-    // The port is taken first: a download is a long time to wait before hearing that it is in use.
-    if (flags.port !== undefined) {
-      const { startServer } = await import("../server/server.js");
-      server = await startServer({ ...runtime, settings, rosters: () => new Map() });
-    }
-    const choices = modelsOf(roster);
-    if (settings.models.mock || choices.some(({ provider }) => provider === undefined))
-      announceModel(settings);
-    await runtime.models.prepare(choices);
-    const room = await runtime.engine.create(roster);
-    const address = server && `${server.url.replace("http", "ws")}/v1/sessions/${room.state.id}/ws`;
-    const notices = address ? [`Others can join with: npx roundtable join ${address} --name NAME`] : [];
-    return await sit(room, { name, json: flags.json, notices });
-  } finally {
-    await runtime.engine.stop();
-    await server?.close();
-    await runtime.close();
-  }
+  return drive(settings, flags, async (engine, prepare) => {
+    await prepare(modelsOf(roster));
+    return { room: await engine.room(await engine.create(roster)), name };
+  });
 }
 
 function withFlags(roster: Roster, flags: RunFlags): Roster {

@@ -5,6 +5,9 @@ import { loadSettings, providerNames } from "../config/settings.js";
 import { startServer } from "../server/server.js";
 import { announceModel, onStopSignal, startRuntime, tell } from "./startup.js";
 
+/** How long replies in progress get to finish. Process managers commonly kill after ten seconds. */
+const DRAIN_MS = 5000;
+
 interface ServeFlags {
   config?: string;
   host?: string;
@@ -13,6 +16,7 @@ interface ServeFlags {
   model?: string;
   mock?: boolean;
   rosters?: string;
+  reload?: boolean;
 }
 
 export async function serve(flags: ServeFlags): Promise<void> {
@@ -20,17 +24,24 @@ export async function serve(flags: ServeFlags): Promise<void> {
   if (flags.rosters !== undefined && !existsSync(flags.rosters)) {
     throw new InputError(`--rosters: there is no folder ${flags.rosters}`);
   }
-  const rosters = await loadRosterFolder(flags.rosters ?? "sessions", { providers: providerNames(settings) });
-  for (const roster of rosters.values()) if (roster instanceof InputError) tell(roster.message);
+  const read = (): ReturnType<typeof loadRosterFolder> =>
+    loadRosterFolder(flags.rosters ?? "sessions", { providers: providerNames(settings) });
+  const atStart = await read();
+  for (const roster of atStart.values()) if (roster instanceof InputError) tell(roster.message);
 
   const runtime = await startRuntime(settings);
   try {
     const stopped = new Promise<void>(onStopSignal);
-    const server = await startServer({ ...runtime, settings, rosters: () => rosters });
+    const server = await startServer({
+      ...runtime,
+      settings,
+      rosters: flags.reload ? read : async () => atStart,
+    });
     announceModel(settings);
     process.stdout.write(`${server.url}\n`);
+    void runtime.engine.adoptOrphans();
     await stopped;
-    await runtime.engine.stop();
+    await runtime.engine.stop(DRAIN_MS);
     await server.close();
   } finally {
     await runtime.close();

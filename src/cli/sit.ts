@@ -5,7 +5,7 @@ import { Command } from "../protocol/commands.js";
 import { describeIssues, Refusal } from "../protocol/errors.js";
 import type { Frame } from "../protocol/frames.js";
 import { findByName, Name } from "../protocol/names.js";
-import { openChat } from "./chat/index.js";
+import { type ChatOptions, openChat } from "./chat/index.js";
 import { onStopSignal, tell } from "./startup.js";
 
 /** The name given, or else the user's login name where that is free. */
@@ -36,12 +36,13 @@ function loginName(): string {
 /** Seats this terminal in a room of this process, as a host, until the session is over for it. Gives the exit status. */
 export function sit(
   room: Room,
-  options: { name: string; json?: boolean; notices: string[] },
+  options: { name: string; notices: string[] } & Pick<ChatOptions, "json" | "invite">,
 ): Promise<number> {
   const viewer = { name: options.name, role: "host" } as const;
   return new Promise((resolve, reject) => {
     let inputOpen = true;
     let caughtUp = false;
+    let leaving = false;
     let finished = false;
 
     const finish = (status: number, parting?: string): void => {
@@ -53,13 +54,14 @@ export function sit(
     };
     const leave = async (): Promise<void> => {
       inputOpen = false;
+      leaving = true;
       await room.submit(viewer, { type: "pause" }).catch(() => {});
-      finish(0, `Session ${room.state.id} is paused.`);
+      finish(0, `Carry on later with: npx roundtable resume ${room.state.id}`);
     };
     /** An ending is the end. So is a pause, once nobody is left who could resume. */
     const finishIfOver = (): void => {
       const { end, pause } = room.state;
-      if (!caughtUp) return;
+      if (!caughtUp || leaving) return;
       if (end) finish(0);
       else if (pause && !inputOpen && room.unattended) finish(pause.error ? 1 : 0);
     };
@@ -71,6 +73,7 @@ export function sit(
 
     const chat = openChat({
       json: options.json,
+      invite: options.invite,
       async send(typed) {
         const command = Command.safeParse(typed);
         if (!command.success) throw new Refusal("invalid_request", describeIssues(command.error.issues));

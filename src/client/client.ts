@@ -51,6 +51,7 @@ export class Client {
   private link: Link;
   private after: number;
   private retries = 0;
+  private everWelcomed = false;
   private welcomedAt: number | undefined;
   private timer: ReturnType<typeof setTimeout> | undefined;
   private closedBy: Error | undefined;
@@ -89,7 +90,11 @@ export class Client {
     return openLink(new this.options.WebSocket(url.href), this.timing, {
       onFrame: (frame) => this.receive(frame),
       onLost: (reason) => this.reconnect(reason),
-      onRefused: (refusal) => this.refuse(refusal),
+      // After a crash, a session stays claimed until its dead owner's lease has run out.
+      onRefused: (refusal) =>
+        refusal.code === "session_busy" && this.everWelcomed
+          ? this.reconnect(refusal.message)
+          : this.refuse(refusal),
     });
   }
 
@@ -110,6 +115,7 @@ export class Client {
         return;
       }
       this.welcomedAt = Date.now();
+      this.everWelcomed = true;
       this.sendFirst();
     }
     this.options.onFrame(frame);

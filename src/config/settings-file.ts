@@ -65,7 +65,7 @@ export function parseSettingsFile(bytes: Uint8Array, file: string): SettingsFile
 function elsewhere(key: string): string | undefined {
   if (/^(api_?)?key$/i.test(key))
     return "put the key in a variable or in .env, and name that with `api_key_env`";
-  if (/^(token|cache_dir|log_level|mock|show_thinking|heartbeat_seconds)$/.test(key)) {
+  if (/^(token|cache_dir|log_level|mock|show_thinking|heartbeat_seconds|requests_per_second)$/.test(key)) {
     return `set the variable ROUNDTABLE_${key.toUpperCase()} instead`;
   }
   return /^(bots|topic|goal)$/.test(key) ? "it belongs in a roster" : undefined;

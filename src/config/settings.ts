@@ -35,6 +35,8 @@ export interface Settings {
   dataDir: string;
   showThinking: boolean;
   heartbeatSeconds: number;
+  /** HTTP requests from one client, on average. */
+  requestsPerSecond: number;
   logLevel: string;
   /** The roundtable.yaml that was read, if any. */
   settingsFile?: string;
@@ -60,6 +62,11 @@ const LogLevel = z
   .string()
   .toLowerCase()
   .refine((level) => LOG_LEVELS.includes(level), `must be one of ${LOG_LEVELS.join(", ")}`);
+
+const Rate = z
+  .string()
+  .regex(/^[1-9]\d{0,8}$/, "must be a whole number, 1 or more")
+  .transform(Number);
 
 /** A flag beats a variable, which beats `.env` in the working folder, which beats roundtable.yaml. */
 export async function loadSettings(options: SettingsOptions = {}): Promise<Settings> {
@@ -134,6 +141,7 @@ function readServerSettings(
     dataDir: dataDir ? pathOf(dataDir) : envPaths("roundtable", { suffix: "" }).data,
     showThinking: reader.read(Switch, { variable: "ROUNDTABLE_SHOW_THINKING" })?.value ?? true,
     heartbeatSeconds: reader.read(Seconds, { variable: "ROUNDTABLE_HEARTBEAT_SECONDS" })?.value ?? 15,
+    requestsPerSecond: reader.read(Rate, { variable: "ROUNDTABLE_REQUESTS_PER_SECOND" })?.value ?? 50,
     logLevel: reader.read(LogLevel, { variable: "ROUNDTABLE_LOG_LEVEL" })?.value ?? "warn",
   };
 }

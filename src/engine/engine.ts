@@ -1,137 +1,230 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { customAlphabet } from "nanoid";
 import type { Logger } from "pino";
 import type { Models } from "../models/registry.js";
 import { Refusal } from "../protocol/errors.js";
-import { apply, emptyState, type SessionState, statusOf } from "../protocol/fold.js";
+import type { Draft } from "../protocol/events.js";
+import { type SessionState, statusOf } from "../protocol/fold.js";
 import type { ModelChoice } from "../protocol/model-settings.js";
 import { modelChoice, type Roster } from "../protocol/roster.js";
 import { refuseUnusableModel } from "../session/commands.js";
-import { opening } from "../session/stamp.js";
-import type { OwnedLog } from "../store/log.js";
+import { ownershipLost } from "../session/journal.js";
+import { forkOf } from "../session/past.js";
+import { newLog, opening } from "../session/stamp.js";
+import type { OwnedLog, Receipt } from "../store/log.js";
 import { LEASE_MS, Store } from "../store/store.js";
-import { isDead, newOwnerId } from "./owner.js";
-import { Room, type RoomParts } from "./room.js";
+import { Archive, noSuchSession, PAGE_EVENTS } from "./archive.js";
+import { isValid } from "./caller.js";
+import { idForKey, newId } from "./ids.js";
+import { Invites, inviteEnded } from "./invites.js";
+import { newOwner } from "./owner.js";
+import { Room } from "./room.js";
+import { RoomTable } from "./room-table.js";
 
-/** No dash, so that an id is never taken for a flag, and a double click selects all of it. */
-const newId = customAlphabet("0123456789abcdefghijklmnopqrstuvwxyz", 16);
-
-const PAGE_EVENTS = 100;
+const TICK_MS = 1000;
+const IDLE_MS = 30_000;
 
 export interface EngineOptions {
   dataDir: string;
   models: Models;
   showThinking: boolean;
   log: Logger;
+  /** How long a session with no client and nothing to do stays in memory. */
+  idleMs?: number;
 }
 
 /** The sessions that this process drives. */
 export class Engine {
-  private readonly owner = newOwnerId();
-  private readonly rooms = new Map<string, Promise<Room>>();
-  private readonly world: RoomParts["world"];
-  private readonly renewal: NodeJS.Timeout;
+  readonly archive: Archive;
+  readonly invites: Invites;
+  private readonly owner = newOwner();
+  private readonly rooms = new RoomTable();
+  private readonly ticker = setInterval(() => void this.tick(), TICK_MS).unref();
+  private renewedAt = Date.now();
+  private adopting = false;
+  private ticking = false;
+  private lastTrouble = "";
   private stoppedFor?: Refusal;
 
   private constructor(
     private readonly store: Store,
     private readonly options: EngineOptions,
   ) {
-    this.world = {
-      modelFor: (choice) => options.models.get(choice),
-      now: () => new Date().toISOString(),
-      random: Math.random,
-      newId,
-      sleep: (ms, signal) => sleep(ms, undefined, { signal }),
-    };
-    this.renewal = setInterval(() => {
-      store.renew(this.owner).catch((err: unknown) => options.log.error({ err }, "cannot renew leases"));
-    }, LEASE_MS / 3).unref();
+    this.archive = new Archive(store);
+    this.invites = new Invites(store.invites);
   }
 
   static async open(options: EngineOptions): Promise<Engine> {
     return new Engine(await Store.open(options.dataDir), options);
   }
 
-  /** Stores a new session and starts it. */
-  async create(roster: Roster): Promise<Room> {
-    if (this.stoppedFor) throw this.stoppedFor;
-    for (const choice of modelsOf(roster)) refuseUnusableModel(this.world, choice);
-    const { state, events } = opening(newId(), roster, this.world);
-    const log = await this.store.create(
-      { name: roster.name ?? null, status: statusOf(state) },
-      events,
-      this.owner,
-    );
-    const room = this.start(state, log);
-    this.rooms.set(state.id, Promise.resolve(room));
-    return room;
+  /** How many sessions are in memory. */
+  get loaded(): number {
+    return this.rooms.live().length;
   }
 
-  /** The live session, loaded from the store if need be. */
+  /** Stores a new session, starts it and gives its id. A repeat of the same receipt gives the first one's. */
+  create(roster: Roster, receipt?: Receipt): Promise<string> {
+    const world = { modelFor: (choice: ModelChoice) => this.options.models.get(choice) };
+    for (const choice of modelsOf(roster)) refuseUnusableModel(world, choice);
+    return this.found(opening(roster, newId()), receipt);
+  }
+
+  async fork(id: string, actor: string, messageId?: string, receipt?: Receipt): Promise<string> {
+    return this.found(forkOf(await this.state(id), actor, messageId), receipt);
+  }
+
+  /** The live session, claimed and loaded if need be. */
   room(id: string): Promise<Room> {
-    let room = this.rooms.get(id);
-    if (!room) {
-      room = this.load(id);
-      this.rooms.set(id, room);
-      room.catch(() => this.rooms.delete(id));
-    }
-    return room;
+    return this.rooms.get(id, async () => {
+      if (this.stoppedFor) throw this.stoppedFor;
+      const log = ownedOrRefused(await this.store.claim(id, this.owner));
+      try {
+        return this.start(await this.archive.state(id), log);
+      } catch (error) {
+        await this.store.release(id, this.owner);
+        throw error;
+      }
+    });
   }
 
-  /** Stops every session where it stands, for the next process to carry on, and takes no more. */
-  async stop(): Promise<void> {
-    const why = new Refusal("shutting_down", "The server is shutting down.");
-    this.stoppedFor = why;
-    await Promise.all([...this.rooms.keys()].map((id) => this.unload(id, why)));
+  /** A session's state, without claiming it. Do not keep it: a live one changes. */
+  async state(id: string): Promise<SessionState> {
+    return this.rooms.peek(id)?.state ?? this.archive.state(id);
+  }
+
+  erase(id: string): Promise<void> {
+    return this.rooms.remove(id, async (room) => {
+      await room?.close(new Refusal("not_found", "The session was deleted."));
+      ownedOrRefused(await this.store.erase(id, this.owner));
+    });
+  }
+
+  /** From now on, carries on every running session that no live process drives. */
+  adoptOrphans(): Promise<void> {
+    this.adopting = true;
+    return this.tick();
+  }
+
+  /** Takes no more sessions, gives replies `graceMs` to finish, and leaves the rest to the next process. */
+  async stop(graceMs = 0): Promise<void> {
+    this.stoppedFor ??= new Refusal("shutting_down", "The server is shutting down.");
+    const why = this.stoppedFor;
+    const deadline = sleep(graceMs, undefined, { ref: false });
+    const stopOne = async (id: string): Promise<void> => {
+      await Promise.race([this.rooms.peek(id)?.session.drain(), deadline]);
+      await this.unload(id, why);
+    };
+    await Promise.all(this.rooms.ids().map(stopOne));
   }
 
   async close(): Promise<void> {
     await this.stop();
-    clearInterval(this.renewal);
+    clearInterval(this.ticker);
     await this.store.close();
   }
 
-  private async load(id: string): Promise<Room> {
+  private async found(drafts: Draft[], receipt?: Receipt): Promise<string> {
     if (this.stoppedFor) throw this.stoppedFor;
-    const log = await this.store.claim(id, this.owner, isDead);
-    if (log === "missing") throw new Refusal("not_found", "There is no such session.");
-    if (log === "busy") throw new Refusal("session_busy", "Another process is driving this session.");
-    const state = emptyState();
-    for (;;) {
-      const page = await this.store.events(id, state.seq, PAGE_EVENTS);
-      if (page.length === 0) return this.start(state, log);
-      for (const event of page) apply(state, event);
-    }
+    const [id, created_at] = [receipt ? idForKey(receipt.key) : newId(), new Date().toISOString()];
+    const { state, events } = newLog(id, created_at, drafts);
+    const session = { id, created_at, name: state.roster.name ?? null, status: statusOf(state) };
+    const stored = await this.store.create(session, events, this.owner, receipt);
+    if ("append" in stored) await this.rooms.get(id, async () => this.start(state, stored));
+    else if (!stored.sameBody)
+      throw new Refusal("id_reused", "That Idempotency-Key was used for a different request.");
+    return id;
   }
 
   private start(state: SessionState, log: OwnedLog): Room {
+    const { id } = state;
     const room = new Room(state, log, {
-      world: this.world,
       showThinking: this.options.showThinking,
-      eventsAfter: (seq) => this.store.events(state.id, seq, PAGE_EVENTS),
-      onFailure: (err) => {
-        this.options.log.error({ err, session: state.id }, "cannot write the log");
-        void this.unload(state.id, new Refusal("storage_failed", "The session's log could not be written."));
+      eventsAfter: (seq) => this.store.events(id, seq, PAGE_EVENTS),
+      world: {
+        modelFor: (choice) => this.options.models.get(choice),
+        now: () => new Date().toISOString(),
+        random: Math.random,
+        newId,
+        sleep: (ms, signal) => sleep(ms, undefined, { signal }),
+        onFault: (error) => this.report(error),
+        onLost: () => this.drop(room),
       },
     });
     room.session.nudge();
     return room;
   }
 
-  private async unload(id: string, why: Refusal): Promise<void> {
+  private drop(room: Room): void {
+    if (this.rooms.peek(room.state.id) === room) void this.unload(room.state.id, ownershipLost());
+  }
+
+  private unload(id: string, why: Refusal): Promise<void> {
+    return this.rooms.remove(id, async (room) => {
+      await room?.close(why);
+      await this.store.release(id, this.owner).catch((error: unknown) => this.report(error));
+    });
+  }
+
+  private async tick(): Promise<void> {
+    if (this.ticking) return;
+    this.ticking = true;
     try {
-      await (await this.rooms.get(id))?.close(why);
-      await this.store.release(id, this.owner);
-    } catch (err) {
-      this.options.log.debug({ err, session: id }, "cannot close a session in order");
+      for (const room of this.rooms.live()) this.tend(room);
+      if (Date.now() - this.renewedAt >= LEASE_MS / 4) await this.renew();
+      if (this.adopting && !this.stoppedFor) await this.adopt();
+    } catch (error) {
+      this.report(error);
+    } finally {
+      this.ticking = false;
     }
-    this.rooms.delete(id);
+  }
+
+  private tend(room: Room): void {
+    room.expel(({ invite }) => invite !== undefined && !isValid(invite), inviteEnded);
+    if (room.session.failing) room.session.nudge();
+    if (room.idleMs >= (this.options.idleMs ?? IDLE_MS)) {
+      void this.unload(
+        room.state.id,
+        new Refusal("shutting_down", "The session was put to rest. Connect again."),
+      );
+    }
+  }
+
+  private async renew(): Promise<void> {
+    const rooms = this.rooms.live();
+    const owned = await this.store.renew(this.owner);
+    this.renewedAt = Date.now();
+    for (const room of rooms) if (!owned.has(room.state.id)) this.drop(room);
+  }
+
+  private async adopt(): Promise<void> {
+    for (const id of await this.store.claimable(this.owner)) {
+      if (this.rooms.peek(id)) continue;
+      // Another process may get there first, which is a refusal and no trouble.
+      await this.room(id).catch((error: unknown) => error instanceof Refusal || this.report(error));
+    }
+  }
+
+  /** A full disk fails every tick in the same way, and must not be filled further by the log of it. */
+  private report(error: unknown): void {
+    if (String(error) !== this.lastTrouble) this.options.log.error(String(error));
+    this.options.log.debug({ err: error });
+    this.lastTrouble = String(error);
   }
 }
 
+function ownedOrRefused<Owned>(outcome: Owned | "busy" | "missing"): Owned {
+  if (outcome === "missing") throw noSuchSession();
+  if (outcome === "busy")
+    throw new Refusal(
+      "session_busy",
+      "Another process is driving this session. Join it there, or stop that process.",
+    );
+  return outcome;
+}
+
 /** Every model that a session on this roster is sure to need. */
-export function modelsOf(roster: Roster): ModelChoice[] {
+export function modelsOf(roster: SessionState["roster"]): ModelChoice[] {
   const chaired = roster.turn_order === "orchestrated" || roster.goal !== undefined;
   return [...roster.bots, ...(chaired ? [roster.orchestrator] : [])].map((own) => modelChoice(roster, own));
 }

@@ -2,14 +2,15 @@ import type { Audience } from "../orchestrator/prompt.js";
 import type { Command } from "../protocol/commands.js";
 import { Refusal } from "../protocol/errors.js";
 import type { SessionEvent } from "../protocol/events.js";
-import { type Frame, PROTOCOL_VERSION, type Viewer } from "../protocol/frames.js";
-import { nameKey } from "../protocol/names.js";
-import type { SessionState } from "../protocol/state.js";
+import { type Frame, PROTOCOL_VERSION } from "../protocol/frames.js";
+import { HOST, nameKey, sameName } from "../protocol/names.js";
+import { type SessionState, statusOf } from "../protocol/state.js";
 import { sessionView, visibleTo } from "../protocol/visibility.js";
-import { refuseBotName } from "../session/commands.js";
+import { refuseBotName } from "../session/say.js";
 import { Session } from "../session/session.js";
 import type { World } from "../session/world.js";
 import type { OwnedLog } from "../store/log.js";
+import type { Caller } from "./caller.js";
 import type { Outlet } from "./outlet.js";
 
 /** Joins and leaves within this time are announced together, so a crowd arriving is not quadratic. */
@@ -20,11 +21,10 @@ export interface RoomParts {
   showThinking: boolean;
   /** The next page of stored events. */
   eventsAfter(seq: number): Promise<SessionEvent[]>;
-  onFailure(error: unknown): void;
 }
 
 interface Member {
-  viewer: Viewer;
+  viewer: Caller;
   outlet: Outlet;
   /** It has had all history, and gets frames as they happen. */
   live: boolean;
@@ -45,6 +45,7 @@ export class Room {
   readonly session: Session;
   private readonly members = new Set<Member>();
   private presenceTimer?: NodeJS.Timeout;
+  private touchedAt = performance.now();
   private closedFor?: Refusal;
 
   constructor(
@@ -57,7 +58,7 @@ export class Room {
       audience: () => this.audience(),
       emit: (frame: Frame) => this.broadcast(frame),
     };
-    this.session = new Session(state, log, world, parts.onFailure);
+    this.session = new Session(state, log, world);
   }
 
   /** Whether nobody is there to speak, and nobody is expected. */
@@ -65,8 +66,24 @@ export class Room {
     return this.audience().unattended;
   }
 
+  /** For how long it has had no client and nothing to do. */
+  get idleMs(): number {
+    if (this.members.size > 0 || !this.session.resting) this.touch();
+    return performance.now() - this.touchedAt;
+  }
+
+  touch(): void {
+    this.touchedAt = performance.now();
+  }
+
+  /** Whether anyone has spoken, been whispered to or is connected under this name. */
+  knows(name: string): boolean {
+    const used = [...this.audience().named, ...this.state.messages.flatMap(({ to = [] }) => to)];
+    return this.state.names.has(nameKey(name)) || used.some((other) => sameName(other, name));
+  }
+
   /** Sends `welcome`, the events after `after`, the reply in progress, then everything as it happens. */
-  join(viewer: Viewer, after: number | "now", outlet: Outlet): Membership {
+  join(viewer: Caller, after: number | "now", outlet: Outlet): Membership {
     if (this.closedFor) throw this.closedFor;
     if (viewer.name !== null) refuseBotName(this.state, viewer.name);
     const member: Member = { viewer, outlet, live: false, silent: false };
@@ -77,7 +94,7 @@ export class Room {
       protocol: PROTOCOL_VERSION,
       session: sessionView(viewer, this.state),
       last_seq: seq,
-      you: viewer,
+      you: { name: viewer.name, role: viewer.role },
     });
     return {
       caughtUp: this.catchUp(member, after === "now" ? seq : after),
@@ -85,36 +102,44 @@ export class Room {
         member.silent = true;
         this.session.nudge();
       },
-      leave: () => {
-        if (!this.members.delete(member)) return;
-        this.announcePresence();
-        this.session.nudge();
-      },
+      leave: () => this.remove(member),
     };
   }
 
   /** Resolves once the command is stored, with the `seq` of its last event. */
-  async submit({ name, role }: Viewer, command: Command): Promise<number | undefined> {
+  async submit({ name, role, invite }: Caller, command: Command): Promise<number | undefined> {
+    const ownWords = command.type === "say" && command.as === undefined;
     if (role === "watcher") throw new Refusal("forbidden", "A watcher cannot give commands.");
-    if (name === null)
-      throw new Refusal("forbidden", "Without a name a client only watches. Connect with ?name=.");
-    if (role !== "host" && (command.type !== "say" || command.as !== undefined)) {
-      throw new Refusal("forbidden", "Only a host can do that.");
+    if (role !== "host" && !ownWords) throw new Refusal("forbidden", "Only a host can do that.");
+    if (name === null && invite && ownWords) throw new Refusal("forbidden", "Give a name to speak under.");
+    return this.session.submit(command, name ?? (invite ? `invite:${invite.id}` : HOST));
+  }
+
+  expel(matches: (caller: Caller) => boolean, why: () => Refusal): void {
+    for (const member of this.members) {
+      if (!matches(member.viewer)) continue;
+      this.remove(member);
+      member.outlet.close(why());
     }
-    return this.session.submit(command, name);
   }
 
   /** Stops the session, then puts everyone out. */
   async close(why: Refusal): Promise<void> {
     this.closedFor = why;
-    try {
-      await this.session.stop();
-    } finally {
-      clearTimeout(this.presenceTimer);
-      const members = [...this.members];
-      this.members.clear();
-      for (const { outlet } of members) outlet.close(why);
-    }
+    // What cannot be stored now is closed by the next owner, as after a crash.
+    await this.session.stop().catch(() => {});
+    clearTimeout(this.presenceTimer);
+    const members = [...this.members];
+    this.members.clear();
+    for (const { outlet } of members) outlet.close(why);
+  }
+
+  private remove(member: Member): void {
+    if (!this.members.delete(member)) return;
+    this.touch();
+    this.announcePresence();
+    // Only a leaving can make the room unattended.
+    if (statusOf(this.state) === "holding") this.session.nudge();
   }
 
   /**
@@ -145,10 +170,14 @@ export class Room {
     if (shown) outlet.send(shown);
   }
 
-  private audience(): Audience {
+  private audience(): Audience & { named: string[] } {
     const members = [...this.members];
     const people = namesOf(members.filter(({ silent, viewer }) => !silent && viewer.role !== "watcher"));
-    return { people, unattended: people.length === 0 && members.some(({ silent }) => silent) };
+    return {
+      people,
+      named: namesOf(members),
+      unattended: people.length === 0 && members.some(({ silent }) => silent),
+    };
   }
 
   private announcePresence(): void {

@@ -1,4 +1,4 @@
-import { type Message, type SessionState, wasSaid } from "../protocol/state.js";
+import { type Message, type SessionState, saidAloud } from "../protocol/state.js";
 
 /** This many replies in a row that add nothing put the table on hold. */
 const STALE_REPLIES = 4;
@@ -15,7 +15,7 @@ const COURTESY_MAX_WORDS = 12;
 export function isCircling(state: SessionState): boolean {
   if (state.streak < STALE_REPLIES) return false;
   const recent = state.messages.slice(-Math.min(state.streak, STALE_REPLIES + MEMORY));
-  const replies = recent.filter((message) => message.from === "bot" && wasSaid(message));
+  const replies = recent.filter((message) => message.from === "bot" && saidAloud(message));
   if (replies.length < STALE_REPLIES) return false;
   for (let index = replies.length - 1; index >= replies.length - STALE_REPLIES; index--) {
     const reply = replies[index] as Message;

@@ -1,5 +1,5 @@
 import { addressedBots } from "../protocol/addressing.js";
-import { canSpeak, type Seat, type SessionState, wasSaid } from "../protocol/state.js";
+import { canSpeak, type Seat, type SessionState, saidAloud } from "../protocol/state.js";
 
 /** Drops the bot that has just spoken, unless repeats are allowed or there is no other. */
 export function withoutRepeat(state: SessionState, bots: Seat[]): Seat[] {
@@ -18,7 +18,7 @@ export function volunteers(bots: Seat[]): Seat[] {
 }
 
 function addressed(state: SessionState): Seat[] {
-  return addressedBots(state, state.messages.findLast(wasSaid)?.text ?? "");
+  return addressedBots(state, state.messages.findLast(saidAloud)?.text ?? "");
 }
 
 /**

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { LIMITS } from "./limits.js";
 import { Name } from "./names.js";
 import { Bot, BotChanges, LimitChanges, Speech } from "./roster.js";
 
@@ -7,19 +8,27 @@ export const CommandId = z.string().min(1).max(128);
 const id = CommandId.optional().describe("Makes the command safe to send again: it is applied once.");
 const bot_name = z.string().min(1).max(200);
 
+export const Say = z.strictObject({
+  type: z.literal("say"),
+  id,
+  text: Speech,
+  to: z
+    .union([z.array(bot_name).min(1).max(LIMITS.bots), bot_name])
+    .optional()
+    .describe("Bots or people: makes it a whisper."),
+  interrupt: z.boolean().optional().describe("Stop the reply in progress."),
+  as: Name.optional().describe("For a host who relays what someone else said."),
+});
+
 export const Command = z.discriminatedUnion("type", [
-  z.strictObject({
-    type: z.literal("say"),
-    id,
-    text: Speech,
-    interrupt: z.boolean().optional().describe("Stop the reply in progress."),
-    as: Name.optional().describe("For a host who relays what someone else said."),
-  }),
+  Say,
   z.strictObject({ type: z.literal("set_goal"), id, goal: Speech.nullable() }),
   z.strictObject({ type: z.literal("set_instructions"), id, instructions: Speech.nullable() }),
   z.strictObject({ type: z.literal("set_limits"), id, limits: LimitChanges }),
   z.strictObject({ type: z.literal("select_speaker"), id, bot_name }),
   z.strictObject({ type: z.literal("cancel"), id }),
+  z.strictObject({ type: z.literal("regenerate"), id }),
+  z.strictObject({ type: z.literal("rewind"), id, message_id: z.string().max(200) }),
   z.strictObject({ type: z.literal("pause"), id }),
   z.strictObject({ type: z.literal("resume"), id }),
   z.strictObject({ type: z.literal("end"), id }),

@@ -11,6 +11,7 @@ export const REFUSALS = {
   unknown_bot: 404,
   name_taken: 409,
   bot_muted: 409,
+  cannot_regenerate: 409,
   id_reused: 409,
   session_ended: 409,
   session_busy: 409,

@@ -11,6 +11,10 @@ const stamp = {
   command_id: z.string().optional(),
 };
 
+export const whisper = {
+  to: z.array(z.string()).optional().describe("Set on a whisper: its parties, besides the speaker."),
+};
+
 /** A bot as events show it: only hosts get its system prompt. */
 export const ShownBot = Bot.partial({ system_prompt: true });
 export type ShownBot = z.infer<typeof ShownBot>;
@@ -32,6 +36,7 @@ export const SessionEvent = z.discriminatedUnion("type", [
     type: z.literal("session_start"),
     ...stamp,
     roster: z.object({ ...Roster.shape, bots: z.array(ShownBot) }),
+    forked_from: z.object({ session_id: z.string(), message_id: z.string().optional() }).optional(),
   }),
   z.object({
     type: z.literal("message"),
@@ -39,6 +44,7 @@ export const SessionEvent = z.discriminatedUnion("type", [
     message_id: z.string(),
     speaker: z.string(),
     text: z.string(),
+    ...whisper,
     interrupt: z.literal(true).optional(),
     mentions: z.array(z.string()).optional().describe("The bots that this hands the floor to, in order."),
   }),
@@ -49,15 +55,23 @@ export const SessionEvent = z.discriminatedUnion("type", [
     bot_name: z.string().optional(),
     reason: z.string().optional(),
     by: DecidedBy,
+    ...whisper,
     usage: Usage.optional(),
   }),
-  z.object({ type: z.literal("turn_start"), ...stamp, message_id: z.string(), speaker: z.string() }),
+  z.object({
+    type: z.literal("turn_start"),
+    ...stamp,
+    message_id: z.string(),
+    speaker: z.string(),
+    ...whisper,
+  }),
   z.object({
     type: z.literal("complete"),
     ...stamp,
     message_id: z.string(),
     speaker: z.string(),
     text: z.string(),
+    ...whisper,
     status: ReplyStatus,
     model: z.string(),
     usage: Usage,
@@ -75,6 +89,12 @@ export const SessionEvent = z.discriminatedUnion("type", [
     bot_changed: BotChanges.extend({ name: z.string() }).optional(),
     bot_removed: z.string().optional(),
     error: Fault.optional(),
+  }),
+  z.object({
+    type: z.literal("rewind"),
+    ...stamp,
+    message_id: z.string(),
+    from_seq: z.int().describe("Where that message sat. It and every later message are dropped."),
   }),
   z.object({
     type: z.literal("spend"),

@@ -1,5 +1,7 @@
 import { z } from "zod";
-import { SessionEvent, Status } from "./events.js";
+import { ReplyStatus, SessionEvent, Status, whisper } from "./events.js";
+import { LimitChanges } from "./roster.js";
+import { Usage } from "./usage.js";
 
 export const PROTOCOL_VERSION = 1;
 
@@ -27,10 +29,32 @@ export const SessionView = z.object({
 });
 export type SessionView = z.infer<typeof SessionView>;
 
+export const SessionRecord = SessionView.extend({
+  last_seq: z.int(),
+  instructions: z.string().nullable(),
+  limits: LimitChanges,
+  usage: Usage,
+  messages: z.array(
+    z.object({
+      message_id: z.string(),
+      seq: z.int(),
+      at: z.iso.datetime(),
+      speaker: z.string(),
+      from: z.enum(["person", "bot"]),
+      text: z.string(),
+      ...whisper,
+      status: ReplyStatus.optional().describe("How a bot's reply ended; unset while it is in progress."),
+      model: z.string().optional(),
+    }),
+  ),
+});
+export type SessionRecord = z.infer<typeof SessionRecord>;
+
 const piece = {
   message_id: z.string(),
   speaker: z.string(),
   text: z.string(),
+  ...whisper,
   replace: z.literal(true).optional().describe("`text` is all of it so far, not the next piece."),
 };
 

@@ -33,6 +33,7 @@ export const Name = z
     (name) => !/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}:@]|^\s*[#>]/u.test(name.normalize("NFKC")),
     'a name cannot contain ":", "@", a line break or a control character, or start with "#" or ">"',
   )
+  .refine((name) => !nameKey(name).includes("(whisper"), "a name cannot look like a whisper's label")
   .refine(
     (name) => !sameName(name, HOST) && !sameName(name, EVERYONE),
     `"${HOST}" and "${EVERYONE}" are reserved; choose another name`,

@@ -21,14 +21,19 @@ export interface Message {
   speaker: string;
   from: "person" | "bot";
   text: string;
+  /** Set on a whisper: its parties, besides the speaker. In a bot's reply, the one who whispered comes first. */
+  to?: string[];
   /** How a bot's reply ended; unset while it is in progress. */
   status?: ReplyStatus;
+  model?: string;
 }
 
 /** A bot's right to speak before anything else is decided. */
 export interface Claim {
   bot: string;
   by: DecidedBy;
+  /** Set where the reply is to be a whisper. */
+  to?: string[];
 }
 
 /** All that follows from a session's log. */
@@ -52,6 +57,8 @@ export interface SessionState {
   pause?: Pick<EventOf<"session_update">, "reason" | "error">;
   end?: Pick<EventOf<"session_end">, "cause" | "reason">;
 
+  /** The next resume counts turns from zero, as after an ending. True of a fork that has not run yet. */
+  forked: boolean;
   /** Bot turns since the start or the last reopening, and those of them that said something. */
   turns: number;
   replies: number;
@@ -79,6 +86,7 @@ export function emptyState(): SessionState {
     messages: [],
     floor: [],
     hold: { by: "rule", reason: "Waiting for the first message." },
+    forked: false,
     turns: 0,
     replies: 0,
     streak: 0,
@@ -101,4 +109,9 @@ export function canSpeak(seat: Seat): boolean {
 /** Whether a message is part of the conversation. The fragment of a failed reply is not. */
 export function wasSaid(message: Message): boolean {
   return message.text !== "" && message.status !== "failed";
+}
+
+/** What was said to the whole table: all that the orchestrator may read. */
+export function saidAloud(message: Message): boolean {
+  return wasSaid(message) && !message.to;
 }

@@ -7,9 +7,14 @@ export const NOTE_MARK = "## ";
  * A message as a model reads it: `Name: text`. Later lines are quoted, so only we can start a line with a
  * name. Chat-template markers are broken up, because local servers read them as the end of a turn.
  */
-export function labelled({ speaker, text, status }: Message): string {
+export function labelled(message: Message): string {
+  const { text, status } = message;
   const body = text.replace(/\r\n|[\n\v\f\r\u0085\u2028\u2029]/g, "\n> ");
-  return withoutMarkers(`${speaker}: ${body}${status === "interrupted" ? " [cut off]" : ""}`);
+  return withoutMarkers(`${labelOf(message)}: ${body}${status === "interrupted" ? " [cut off]" : ""}`);
+}
+
+export function labelOf({ speaker, to }: Pick<Message, "speaker" | "to">): string {
+  return to ? `${speaker} (whispering to ${to.join(", ")})` : speaker;
 }
 
 export function withoutMarkers(text: string): string {

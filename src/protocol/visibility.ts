@@ -1,6 +1,7 @@
 import type { Fault } from "./errors.js";
 import type { ShownBot } from "./events.js";
-import type { Frame, SessionView, Viewer } from "./frames.js";
+import type { Frame, SessionRecord, SessionView, Viewer } from "./frames.js";
+import { sameName } from "./names.js";
 import { type SessionState, statusOf } from "./state.js";
 
 /**
@@ -8,7 +9,14 @@ import { type SessionState, statusOf } from "./state.js";
  * no change comes back as the same object, so it is serialised once for the whole room.
  */
 export function visibleTo<Shown extends Frame>(viewer: Viewer, frame: Shown): Shown | undefined {
+  if ("to" in frame && !isParty(viewer.name, frame)) return undefined;
   return (viewer.role === "host" ? frame : forGuests(frame)) as Shown | undefined;
+}
+
+/** Whether this bot or person may hear something. Being a host gives no part in a whisper. */
+export function isParty(name: string | null, { speaker, to }: { speaker?: string; to?: string[] }): boolean {
+  if (!to) return true;
+  return name !== null && [speaker, ...to].some((party) => party !== undefined && sameName(party, name));
 }
 
 function forGuests(frame: Frame): Frame | undefined {
@@ -61,6 +69,18 @@ export function sessionView(viewer: Viewer, state: SessionState): SessionView {
       system_prompt: host ? system_prompt : undefined,
     })),
   };
+}
+
+/** The table and what was said at it, as this viewer may see it. */
+export function sessionRecord(viewer: Viewer, state: SessionState): SessionRecord {
+  const { seq: last_seq, instructions, limits, usage } = state;
+  const messages = state.messages.filter((message) => isParty(viewer.name, message));
+  return { ...sessionView(viewer, state), last_seq, instructions, limits, usage, messages };
+}
+
+/** The same with every whisper: for the operator's export, and never for a door. */
+export function wholeRecord(state: SessionState): SessionRecord {
+  return { ...sessionRecord({ name: null, role: "host" }, state), messages: state.messages };
 }
 
 function reasonFor(host: boolean, state: SessionState): string | undefined {

@@ -9,15 +9,18 @@ export function isLoopback(hostname: string): boolean {
 export interface Allowed {
   allowedOrigins: string[];
   allowedHosts: string[];
+  token?: string;
 }
 
 /**
  * Any web page can make its visitor's browser call a loopback server. `Origin` gives away a page on another
- * site, and `Host` one whose own name was pointed at this machine.
+ * site, and `Host` one whose own name was pointed at this machine. Such a page has no token, so with a token
+ * set any `Host` will do, unless the operator has listed some.
  */
 export function refuseForeign({ host, origin }: { host?: string; origin?: string }, allowed: Allowed): void {
   const own = URL.parse(`http://${host}`);
-  if (!own || !(isLoopback(own.hostname) || allowed.allowedHosts.includes(own.hostname))) {
+  const anyHost = allowed.token !== undefined && allowed.allowedHosts.length === 0;
+  if (!own || !(anyHost || isLoopback(own.hostname) || allowed.allowedHosts.includes(own.hostname))) {
     throw new Refusal(
       "forbidden",
       "That Host is not allowed. The operator can add it to ROUNDTABLE_ALLOWED_HOSTS.",

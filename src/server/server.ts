@@ -1,94 +1,70 @@
 import type { AddressInfo } from "node:net";
 import websocket from "@fastify/websocket";
-import Fastify, { type FastifyBaseLogger, LogController } from "fastify";
-import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
+import Fastify, { type FastifyBaseLogger, type FastifyReply, LogController } from "fastify";
+import { validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { InputError } from "../config/input-error.js";
-import { checkRoster } from "../config/roster-object.js";
-import { providerNames, type Settings } from "../config/settings.js";
-import type { Engine } from "../engine/engine.js";
-import { describeIssues, REFUSALS, Refusal } from "../protocol/errors.js";
+import { REFUSALS, Refusal } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
-import { Name } from "../protocol/names.js";
-import { type Roster, Speech } from "../protocol/roster.js";
+import { Access, withoutToken } from "./access.js";
 import { asRefusal } from "./errors.js";
-import { isLoopback, refuseForeign } from "./guard.js";
-import { SocketDoor } from "./socket.js";
-
-export interface ServerOptions {
-  engine: Engine;
-  settings: Settings;
-  rosters(): Map<string, Roster | InputError>;
-  log: FastifyBaseLogger;
-}
+import { addGate } from "./gate.js";
+import { isLoopback } from "./guard.js";
+import { addOpenApi } from "./openapi.js";
+import { commandRoutes } from "./routes/commands.js";
+import { inviteRoutes } from "./routes/invites.js";
+import { liveRoutes } from "./routes/live.js";
+import { readingRoutes } from "./routes/reading.js";
+import { sessionRoutes } from "./routes/sessions.js";
+import { type App, answers, type Services } from "./routes/shared.js";
 
 export interface Server {
   url: string;
   close(): Promise<void>;
 }
 
-/** The address cannot be listened on. The message is one line that says what to do. */
-export class ListenError extends Error {}
+/** How long clients have to take their last frames when the server closes. */
+const FAREWELL_MS = 1000;
+const REQUEST_TIMEOUT_MS = 60_000;
+/** A name of 64 characters in any script, percent-encoded. */
+const PATH_PART_CHARS = LIMITS.nameChars * 12;
 
-const SocketQuery = z.object({
-  name: Name.optional(),
-  after: z
-    .union([z.literal("now"), z.coerce.number().int().nonnegative()], 'must be a seq, or "now"')
-    .default(0),
-});
+export async function startServer(
+  options: Omit<Services, "access"> & { log: FastifyBaseLogger },
+): Promise<Server> {
+  const { engine, settings, log } = options;
+  const { host, port, token } = settings;
+  if (!isLoopback(host) && token === undefined) {
+    throw new InputError(
+      `Listening on ${host} lets others in, so it needs a token. Set ROUNDTABLE_TOKEN to a long random secret.`,
+    );
+  }
 
-export async function startServer({ engine, settings, rosters, log }: ServerOptions): Promise<Server> {
-  const { host, port } = settings;
-  if (!isLoopback(host)) throw new InputError(`Roundtable listens on loopback only, and ${host} is not.`);
-
-  const app = Fastify({
-    loggerInstance: log,
-    logController: new LogController({ disableRequestLogging: true }),
-    bodyLimit: LIMITS.rosterBytes,
-  }).withTypeProvider<ZodTypeProvider>();
-  app.setValidatorCompiler(validatorCompiler);
-  app.setSerializerCompiler(serializerCompiler);
-  app.setErrorHandler((error, _request, reply) => {
-    const { code, message } = asRefusal(error, log);
-    return reply.status(REFUSALS[code]).send({ error: { code, message } });
+  const services = { ...options, access: new Access(token, engine.invites) };
+  const app = createApp(log);
+  await app.register(websocket, {
+    // One message a tick, so that a flood cannot keep other clients waiting.
+    options: { maxPayload: LIMITS.frameBytes, allowSynchronousEvents: false },
+    // `ws` has closed the socket with the code that fits.
+    errorHandler: () => {},
   });
-  app.setNotFoundHandler(() => {
-    throw new Refusal("not_found", "There is no such route.");
-  });
-  await app.register(websocket, { options: { maxPayload: LIMITS.frameBytes }, errorHandler: () => {} });
-  app.addHook("onRequest", async (request) => refuseForeign(request.headers, settings));
-
-  app.get("/health", async () => ({ status: "ok" }));
-
-  const NewSession = z.strictObject({
-    roster: z.union([z.string(), z.looseObject({})]),
-    topic: Speech.optional(),
-    goal: Speech.optional(),
-  });
-  app.post("/v1/sessions", { schema: { body: NewSession } }, async ({ body }, reply) => {
-    const { roster: given, ...overrides } = body;
-    const roster =
-      typeof given === "string"
-        ? rosters().get(given)
-        : checkRoster(given, { providers: providerNames(settings) });
-    if (!roster)
-      throw new Refusal(
-        "not_found",
-        `There is no such roster. There are: ${[...rosters().keys()].join(", ") || "none"}.`,
-      );
-    if (roster instanceof InputError) throw roster;
-    const room = await engine.create({ ...roster, ...overrides });
-    return reply.status(201).send({ id: room.state.id });
-  });
-
-  app.get<{ Params: { id: string } }>("/v1/sessions/:id/ws", { websocket: true }, (socket, request) =>
-    new SocketDoor(socket, log).serve(async () => {
-      const query = SocketQuery.safeParse(request.query);
-      if (!query.success) throw new Refusal("invalid_request", describeIssues(query.error.issues));
-      const { name = null, after } = query.data;
-      return { room: await engine.room(request.params.id), viewer: { name, role: "host" }, after };
-    }, settings.heartbeatSeconds * 1000),
+  await addGate(app, services.access, settings);
+  await addOpenApi(app);
+  app.get(
+    "/health",
+    {
+      config: { needs: "nothing" },
+      schema: {
+        operationId: "getHealth",
+        summary: "Whether the server is up",
+        security: [],
+        response: answers({ 200: z.object({ status: z.literal("ok") }) }),
+      },
+    },
+    async () => ({ status: "ok" as const }),
   );
+  for (const routes of [sessionRoutes, readingRoutes, commandRoutes, inviteRoutes, liveRoutes])
+    routes(app, services);
 
   try {
     await app.listen({ host, port });
@@ -99,8 +75,53 @@ export async function startServer({ engine, settings, rosters, log }: ServerOpti
       code === "EADDRINUSE"
         ? "the port is in use. Choose another with --port, or --port 0 for any free one."
         : message;
-    throw new ListenError(`Cannot listen on ${host}:${port}: ${why}`);
+    throw new Error(`Cannot listen on ${host}:${port}: ${why}`);
   }
   const bound = app.server.address() as AddressInfo;
-  return { url: `http://${host.includes(":") ? `[${host}]` : host}:${bound.port}`, close: () => app.close() };
+  return { url: `http://${host.includes(":") ? `[${host}]` : host}:${bound.port}`, close: () => close(app) };
+}
+
+/** A server that reads only JSON, and gives every error in one shape. */
+function createApp(log: FastifyBaseLogger): App {
+  const refuse = (error: unknown, _request: unknown, reply: FastifyReply): void => {
+    const { code, message } = asRefusal(error, log);
+    if (code === "unauthorized") reply.header("www-authenticate", "Bearer");
+    reply.status(REFUSALS[code]).send({ error: { code, message } });
+  };
+  const app = Fastify({
+    loggerInstance: log,
+    rewriteUrl: withoutToken,
+    logController: new LogController({ disableRequestLogging: true }),
+    bodyLimit: LIMITS.rosterBytes,
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    routerOptions: { maxParamLength: PATH_PART_CHARS },
+    exposeHeadRoutes: false,
+    return503OnClosing: false,
+    frameworkErrors: (_error, request, reply) =>
+      refuse(new Refusal("invalid_request", "The address is malformed or too long."), request, reply),
+  }).withTypeProvider<ZodTypeProvider>();
+  app.setValidatorCompiler(validatorCompiler);
+  // Answers are typed by their schemas and not parsed again, which would cost as much as making them.
+  app.setSerializerCompiler(() => JSON.stringify);
+  app.setErrorHandler(refuse);
+  app.setNotFoundHandler(() => {
+    throw new Refusal("not_found", "There is no such route.");
+  });
+  const parseJson = app.getDefaultJsonParser("error", "error");
+  app.removeAllContentTypeParsers();
+  // Many clients set the header on every request, with or without a body.
+  app.addContentTypeParser<string>("application/json", { parseAs: "string" }, (request, body, done) =>
+    body === "" ? done(null, undefined) : parseJson(request, body, done),
+  );
+  return app;
+}
+
+/** A client that does not read must not keep the process alive. */
+async function close(app: App): Promise<void> {
+  const cutOff = setTimeout(() => {
+    for (const socket of app.websocketServer.clients) socket.terminate();
+    app.server.closeAllConnections();
+  }, FAREWELL_MS);
+  await app.close();
+  clearTimeout(cutOff);
 }

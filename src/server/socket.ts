@@ -1,29 +1,27 @@
 import type { FastifyBaseLogger } from "fastify";
 import type { RawData, WebSocket } from "ws";
-import type { Membership, Room } from "../engine/room.js";
+import type { Membership } from "../engine/room.js";
 import { Command, CommandId } from "../protocol/commands.js";
 import { CLOSE, closeCodeFor, describeIssues, Refusal } from "../protocol/errors.js";
-import type { Viewer } from "../protocol/frames.js";
 import { LIMITS } from "../protocol/limits.js";
 import { asRefusal } from "./errors.js";
+import { COMMAND_RATE } from "./gate.js";
 import { TokenBucket } from "./rate.js";
-import { onceEach, WireOutlet } from "./wire-outlet.js";
+import { type Admission, onceEach, WireOutlet } from "./wire-outlet.js";
 
 /** A client that answers no ping for this many heartbeats is gone. */
 const MISSED_HEARTBEATS = 4;
 
-const encode = onceEach((frame) => JSON.stringify(frame));
+/** A client that goes on past its limit by this many frames is closed. */
+const FLOOD_FRAMES = 1000;
 
-export interface Admission {
-  room: Room;
-  viewer: Viewer;
-  after: number | "now";
-}
+const encode = onceEach((frame) => JSON.stringify(frame));
 
 /** One client's WebSocket: frames out, commands in. */
 export class SocketDoor {
   private readonly outlet: WireOutlet;
   private readonly allowance = new TokenBucket(LIMITS.commandsPerSecond, LIMITS.commandBurst);
+  private readonly patience = new TokenBucket(LIMITS.commandsPerSecond, FLOOD_FRAMES);
   private membership?: Membership;
   private missed = 0;
 
@@ -46,6 +44,8 @@ export class SocketDoor {
     socket.on("pong", () => {
       this.missed = 0;
     });
+    // Each ping is answered, so pings alone could fill the queue of a client that does not read.
+    socket.on("ping", () => this.withinRate());
     socket.on("close", () => {
       clearInterval(heartbeat);
       this.membership?.leave();
@@ -55,7 +55,7 @@ export class SocketDoor {
     try {
       const admission = await admit();
       if (socket.readyState !== socket.OPEN) return;
-      this.membership = admission.room.join(admission.viewer, admission.after, this.outlet);
+      this.membership = admission.room.join(admission.caller, admission.after, this.outlet);
       socket.on("message", (data) => void this.receive(admission, data));
       socket.resume();
       await this.membership.caughtUp;
@@ -73,33 +73,37 @@ export class SocketDoor {
     this.outlet.send({ type: "ping" });
   }
 
-  private async receive({ room, viewer }: Admission, data: RawData): Promise<void> {
+  private async receive({ room, caller }: Admission, data: RawData): Promise<void> {
     if (this.socket.readyState !== this.socket.OPEN) return;
+    const allowed = this.withinRate();
     let id: string | undefined;
     try {
-      const allowed = this.allowance.take();
       const value = parseJson(String(data));
       id = CommandId.safeParse((value as { id?: unknown } | null)?.id).data;
-      if (!allowed) {
-        throw new Refusal(
-          "rate_limited",
-          `At most ${LIMITS.commandsPerSecond} commands a second, with a burst of ${LIMITS.commandBurst}.`,
-        );
-      }
+      if (!allowed) throw new Refusal("rate_limited", COMMAND_RATE);
+      if (caller.name === null)
+        throw new Refusal("forbidden", "Without a name a client only watches. Connect with ?name=.");
       const command = Command.safeParse(value);
       if (!command.success) throw new Refusal("invalid_request", describeIssues(command.error.issues));
-      this.outlet.send({ type: "ack", id, seq: await room.submit(viewer, command.data) });
+      this.outlet.send({ type: "ack", id, seq: await room.submit(caller, command.data) });
     } catch (error) {
       const { code, message } = asRefusal(error, this.log);
       this.outlet.send({ type: "error", code, message, id });
     }
   }
 
+  private withinRate(): boolean {
+    if (this.allowance.take()) return true;
+    if (!this.patience.take()) this.outlet.close(new Refusal("rate_limited", COMMAND_RATE));
+    return false;
+  }
+
   private end(why: Refusal | "too_slow"): void {
     const { socket } = this;
     this.membership?.leave();
-    // The client's answer to the close frame has to be read.
-    socket.resume();
+    // The client's answer to the close frame has to be read, but not the rest of a flood.
+    if (why !== "too_slow" && why.code === "rate_limited") socket.pause();
+    else socket.resume();
     if (why === "too_slow") {
       socket.close(CLOSE.tooSlow, "too_slow");
       return;

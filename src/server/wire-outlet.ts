@@ -1,7 +1,16 @@
+import type { Caller } from "../engine/caller.js";
 import type { Outlet } from "../engine/outlet.js";
+import type { Room } from "../engine/room.js";
 import type { Refusal } from "../protocol/errors.js";
 import type { Frame } from "../protocol/frames.js";
 import { LIMITS } from "../protocol/limits.js";
+
+/** A client that may come in, and where its history starts. */
+export interface Admission {
+  room: Room;
+  caller: Caller;
+  after: number | "now";
+}
 
 /** A connection to one client, as WebSocket and SSE both have it. */
 export interface Wire {
@@ -19,6 +28,7 @@ export class WireOutlet implements Outlet {
   private ended = false;
   /** History on its way. It is paced, so it does not count against the client. */
   private replaying = 0;
+  private stopWaiting?: () => void;
 
   constructor(private readonly wire: Wire) {}
 
@@ -36,7 +46,10 @@ export class WireOutlet implements Outlet {
       if (this.replaying < REPLAY_BATCH_BYTES && index < frames.length - 1) {
         this.wire.write(bytes);
       } else {
-        await new Promise<void>((taken) => this.wire.write(bytes, taken));
+        await new Promise<void>((taken) => {
+          this.stopWaiting = taken;
+          this.wire.write(bytes, taken);
+        });
         this.replaying = 0;
       }
     }
@@ -45,6 +58,7 @@ export class WireOutlet implements Outlet {
   close(why: Refusal | "too_slow"): void {
     if (this.ended) return;
     this.ended = true;
+    this.stopWaiting?.();
     this.wire.end(why);
   }
 }

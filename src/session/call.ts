@@ -7,12 +7,13 @@ import { addUsage, NO_USAGE, type Usage } from "../protocol/usage.js";
 export abstract class Call {
   /** Set once the work has ended, well or badly. */
   settled = false;
+  /** Resolves then, and never rejects. */
+  done: Promise<void> = Promise.resolve();
   protected usage: Usage = NO_USAGE;
   protected model?: Model;
   protected failure?: unknown;
   private readonly aborter = new AbortController();
   protected readonly signal: AbortSignal = this.aborter.signal;
-  private done: Promise<void> = Promise.resolve();
 
   protected readonly onUsage = (usage: Usage): void => {
     this.usage = addUsage(this.usage, usage);
@@ -28,7 +29,6 @@ export abstract class Call {
   /** The events that close the call, once it has settled, given the session's state by then. */
   abstract close(): Draft[];
 
-  /** Never rejects. */
   start(): Promise<void> {
     this.done = this.work()
       .catch((error: unknown) => {

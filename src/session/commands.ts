@@ -1,5 +1,5 @@
 import { ModelError } from "../models/model.js";
-import { botNamed, mentionedBots } from "../protocol/addressing.js";
+import { botNamed } from "../protocol/addressing.js";
 import type { Command, CommandOf } from "../protocol/commands.js";
 import { Refusal } from "../protocol/errors.js";
 import type { Draft, DraftOf } from "../protocol/events.js";
@@ -8,6 +8,8 @@ import type { ModelChoice } from "../protocol/model-settings.js";
 import { nameKey, sameName } from "../protocol/names.js";
 import { limitsConflict, modelChoice } from "../protocol/roster.js";
 import { type Seat, type SessionState, statusOf } from "../protocol/state.js";
+import { regenerate, rewindTo } from "./past.js";
+import { say } from "./say.js";
 import type { World } from "./world.js";
 
 /** What a command comes to. No events means that there was nothing to do. */
@@ -21,6 +23,7 @@ export interface Plan {
 export function planCommand(state: SessionState, world: World, command: Command, actor: string): Plan {
   switch (command.type) {
     case "say":
+      refuseIfEnded(state);
       return { events: [say(state, world, command, actor)], stopsReply: command.interrupt };
     case "set_goal":
       return update({ goal: command.goal });
@@ -39,6 +42,10 @@ export function planCommand(state: SessionState, world: World, command: Command,
     }
     case "cancel":
       return { events: [], stopsReply: true };
+    case "rewind":
+      return { events: [rewindTo(state, command.message_id)], stopsReply: true };
+    case "regenerate":
+      return { events: regenerate(state, actor), stopsReply: true };
     case "pause":
       refuseIfEnded(state);
       if (state.pause) return { events: [] };
@@ -66,40 +73,11 @@ function update(changes: Omit<DraftOf<"session_update">, "type">): Plan {
   return { events: [{ type: "session_update", ...changes }] };
 }
 
-function say(state: SessionState, world: World, command: CommandOf<"say">, actor: string): Draft {
-  refuseIfEnded(state);
-  const speaker = command.as ?? actor;
-  refuseBotName(state, speaker);
-  return {
-    ...messageFrom(state, world.newId(), speaker, command.text),
-    interrupt: command.interrupt || undefined,
-  };
-}
-
-export function messageFrom(
-  state: SessionState,
-  message_id: string,
-  speaker: string,
-  text: string,
-): DraftOf<"message"> {
-  const mentions = mentionedBots(state, text)
-    .filter((bot) => !bot.muted)
-    .map((bot) => bot.name);
-  return { type: "message", message_id, speaker, text, ...(mentions.length > 0 && { mentions }) };
-}
-
-/** A name that is or was a bot's stays a bot's, so that its lines stay its own. */
-export function refuseBotName(state: SessionState, name: string): void {
-  const known = state.names.get(nameKey(name));
-  if (known?.from === "bot")
-    throw new Refusal("name_taken", `${known.name} is a bot's name here. Choose another.`);
-}
-
 function addBot(state: SessionState, world: World, { bot }: CommandOf<"add_bot">): Plan {
   if (state.bots.length >= LIMITS.bots)
     throw new Refusal("too_large", `A table seats at most ${LIMITS.bots} bots.`);
   const known = state.names.get(nameKey(bot.name));
-  const taken = [...state.bots.map(({ name }) => name), ...world.audience().people];
+  const taken = [...state.bots.map(({ name }) => name), ...world.audience().named];
   if (known?.from === "person" || taken.some((name) => sameName(name, bot.name))) {
     throw new Refusal("name_taken", `Someone at this table is already called ${bot.name}.`);
   }

@@ -5,7 +5,14 @@ import type { Fault } from "../protocol/errors.js";
 import type { Draft, ReplyStatus } from "../protocol/events.js";
 import type { FrameOf } from "../protocol/frames.js";
 import { modelChoice } from "../protocol/roster.js";
-import { canSpeak, FAILURES_BEFORE_SKIP, type Seat, type SessionState } from "../protocol/state.js";
+import {
+  canSpeak,
+  FAILURES_BEFORE_SKIP,
+  type Message,
+  type Seat,
+  type SessionState,
+} from "../protocol/state.js";
+import { NO_USAGE } from "../protocol/usage.js";
 import { Call, faultOf } from "./call.js";
 import type { World } from "./world.js";
 
@@ -20,7 +27,7 @@ export class ReplyCall extends Call {
     private readonly state: SessionState,
     private readonly world: World,
     readonly bot: Seat,
-    private readonly messageId: string,
+    private readonly head: Pick<FrameOf<"token">, "message_id" | "speaker" | "to">,
   ) {
     super();
   }
@@ -45,6 +52,7 @@ export class ReplyCall extends Call {
     const ending = await writeReply({
       state,
       bot,
+      to: this.head.to,
       people: world.audience().people,
       model,
       signal,
@@ -56,7 +64,7 @@ export class ReplyCall extends Call {
   }
 
   private piece(type: "token" | "thinking", text: string): FrameOf<"token" | "thinking"> {
-    return { type, message_id: this.messageId, speaker: this.bot.name, text };
+    return { type, ...this.head, text };
   }
 
   close(): Draft[] {
@@ -64,8 +72,7 @@ export class ReplyCall extends Call {
     const status = error ? "failed" : this.ending;
     const complete: Draft = {
       type: "complete",
-      message_id: this.messageId,
-      speaker: this.bot.name,
+      ...this.head,
       text: this.soFar.token,
       status,
       model: this.modelId,
@@ -110,4 +117,19 @@ export class ReplyCall extends Call {
         ({ provider, model }) => provider === own.provider && (reach === "provider" || model === own.model),
       );
   }
+}
+
+/** Closes the turn that a dead process left open. Its text and its cost died with that process. */
+export function abandonedReply({ message_id, speaker, to }: Message): Draft {
+  const usage = { ...NO_USAGE, estimated: true } as const;
+  return {
+    type: "complete",
+    message_id,
+    speaker,
+    to,
+    text: "",
+    status: "interrupted",
+    model: "unknown",
+    usage,
+  };
 }

@@ -1,17 +1,17 @@
 import type { Command } from "../protocol/commands.js";
 import { Refusal } from "../protocol/errors.js";
 import type { Draft } from "../protocol/events.js";
-import { apply, statusAfter } from "../protocol/fold.js";
 import type { Frame } from "../protocol/frames.js";
 import { nameKey } from "../protocol/names.js";
-import type { Claim, Seat, SessionState } from "../protocol/state.js";
+import { type Claim, type Seat, type SessionState, statusOf } from "../protocol/state.js";
 import type { OwnedLog, Receipt } from "../store/log.js";
 import type { Call } from "./call.js";
 import { type Plan, planCommand } from "./commands.js";
 import { DecisionCall } from "./decision-call.js";
+import { Journal } from "./journal.js";
 import { nextStep } from "./next-step.js";
-import { ReplyCall } from "./reply-call.js";
-import { type Cause, stamp } from "./stamp.js";
+import { abandonedReply, ReplyCall } from "./reply-call.js";
+import type { Cause } from "./stamp.js";
 import type { World } from "./world.js";
 
 /** Messages drop at most this many decisions in a row, so that a busy room does not starve the bots. */
@@ -22,34 +22,50 @@ const MAX_DROPS = 2;
  * that is stored and whole. Model calls run between those jobs, never inside one.
  */
 export class Session {
+  private readonly journal: Journal;
   private jobs: Promise<unknown> = Promise.resolve();
   private call?: Call;
   private drops = 0;
-  private stopped = false;
+  private phase: "live" | "draining" | "stopped" = "live";
 
   constructor(
     readonly state: SessionState,
     private readonly log: OwnedLog,
     private readonly world: World,
-    /** The turn loop could not write to the log. */
-    private readonly onFailure: (error: unknown) => void,
-  ) {}
+  ) {
+    this.journal = new Journal(state, log, world);
+  }
+
+  /** It has something that it could not store yet. Each nudge tries again. */
+  get failing(): boolean {
+    return this.journal.health === "failing";
+  }
+
+  /** It has nothing to do and nothing left to store. */
+  get resting(): boolean {
+    return statusOf(this.state) !== "running" && !this.failing;
+  }
 
   /** Has the turn loop look at the state again. */
   nudge(): void {
-    this.inTurn(() => this.advance()).catch(this.onFailure);
+    this.inTurn(() => this.advance()).catch((error: unknown) => {
+      // The journal has dealt with a refusal.
+      if (!(error instanceof Refusal)) this.world.onFault(error);
+    });
   }
 
   /** Resolves once the command is stored, with the `seq` of its last event. */
   submit(command: Command, actor: string): Promise<number | undefined> {
     return this.inTurn(async () => {
-      if (this.stopped) throw new Refusal("shutting_down", "The session is closing. Try again in a moment.");
+      if (this.phase === "stopped")
+        throw new Refusal("shutting_down", "The session is closing. Try again in a moment.");
       const { id, ...body } = command;
       const receipt =
         id === undefined ? undefined : { key: `${nameKey(actor)}:${id}`, body: JSON.stringify(body) };
-      const earlier = receipt && (await this.log.findReceipt(receipt.key, receipt.body));
+      const earlier = receipt && (await this.log.findReceipt(receipt));
       if (earlier?.sameBody) return earlier.seq;
       if (earlier) throw new Refusal("id_reused", "That id was used for a different command.");
+      await this.recover();
       return this.carryOut(
         planCommand(this.state, this.world, command, actor),
         { actor, command_id: id },
@@ -63,25 +79,35 @@ export class Session {
     return this.call instanceof ReplyCall ? this.call.catchUp() : [];
   }
 
+  /** Starts nothing new, and resolves when the reply in progress, if any, has come to its end. */
+  async drain(): Promise<void> {
+    await this.inTurn(async () => {
+      if (this.phase === "live") this.phase = "draining";
+    });
+    if (this.call instanceof ReplyCall) await this.call.done;
+  }
+
   /** Ends the call under way, stores what there is of it, and does nothing more. */
   stop(): Promise<void> {
     return this.inTurn(async () => {
-      this.stopped = true;
-      if (this.call) await this.commit(await this.call.stop(), { closesCall: true });
+      this.phase = "stopped";
+      await this.recover();
+      if (this.call) await this.closeCall(await this.call.stop());
     });
   }
 
   /** The turn loop: closes the call that has settled, then takes steps until there is something to wait for. */
   private async advance(): Promise<void> {
-    if (this.stopped || this.call?.settled === false) return;
-    if (this.call) await this.commit(this.call.close(), { closesCall: true });
-    while (!this.call) {
+    if (this.phase === "stopped") return;
+    await this.recover();
+    if (this.call?.settled) await this.closeCall(this.call.close());
+    while (!this.call && this.phase === "live") {
       const step = nextStep(this.state, this.world.audience().unattended, this.world.random);
       switch (step.kind) {
         case "wait":
           return;
         case "record":
-          await this.commit(step.events);
+          await this.journal.commit(step.events);
           break;
         case "speak":
           await this.beginReply(step.claim);
@@ -94,15 +120,26 @@ export class Session {
     }
   }
 
-  private async beginReply({ bot: speaker, by }: Claim): Promise<void> {
+  /** Stores what a crash or a failed write left unsaid: the end of the open turn, and the pause. */
+  private async recover(): Promise<void> {
+    if (this.state.open && !this.call)
+      await this.journal.commit([abandonedReply(this.state.open.message), ...this.journal.pendingPause()]);
+    if (!this.failing) return;
+    // A decision that was made is not acted on in a paused session: only its cost is kept.
+    const closing = (await this.call?.stop()) ?? [];
+    await this.closeCall([...closing, ...this.journal.pendingPause()]);
+  }
+
+  private async beginReply({ bot: speaker, by, to }: Claim): Promise<void> {
     const message_id = this.world.newId();
-    const events: Draft[] = [{ type: "turn_start", message_id, speaker }];
+    const events: Draft[] = [{ type: "turn_start", message_id, speaker, to }];
     // Every other claim came from a decision that is already in the log.
     if (by === "mention")
-      events.unshift({ type: "decision", action: "select_speaker", bot_name: speaker, by });
-    await this.commit(events);
+      events.unshift({ type: "decision", action: "select_speaker", bot_name: speaker, by, to });
+    await this.journal.commit(events);
+    this.drops = 0;
     const bot = this.state.bots.find(({ name }) => name === speaker) as Seat;
-    this.begin(new ReplyCall(this.state, this.world, bot, message_id));
+    this.begin(new ReplyCall(this.state, this.world, bot, { message_id, speaker, to }));
   }
 
   private begin(call: Call): void {
@@ -110,21 +147,32 @@ export class Session {
     void call.start().then(() => this.nudge());
   }
 
-  private async carryOut(plan: Plan, cause: Cause, receipt?: Receipt): Promise<number | undefined> {
-    const closesCall = this.overtakesCall(plan);
-    const closing = closesCall ? ((await this.call?.stop()) ?? []) : [];
+  private closeCall(events: (Draft & Cause)[], receipt?: Receipt): Promise<void> {
+    return this.journal.commit(events, {
+      receipt,
+      onStored: () => {
+        this.call = undefined;
+        if (events.some(({ type }) => type === "decision")) this.drops = 0;
+      },
+    });
+  }
+
+  private async carryOut(plan: Plan, cause: Cause, key?: Receipt): Promise<number | undefined> {
+    const overtaken = this.overtakesCall(plan) ? this.call : undefined;
     // What closes a call is the command's doing only where it silenced a reply.
+    const silenced = (draft: Draft): boolean =>
+      plan.stopsReply === true && draft.type === "complete" && draft.status === "interrupted";
     const events = [
-      ...closing.map((draft) =>
-        draft.type === "complete" && draft.status === "interrupted" && plan.stopsReply === true
-          ? { ...draft, ...cause }
-          : draft,
-      ),
+      ...((await overtaken?.stop()) ?? []).map((draft) => (silenced(draft) ? { ...draft, ...cause } : draft)),
       ...plan.events.map((draft) => ({ ...draft, ...cause })),
     ];
     const seq = events.length > 0 ? this.state.seq + events.length : undefined;
-    await this.commit(events, { closesCall, receipt: receipt && { ...receipt, seq } });
-    this.nudge();
+    const receipt = key && { ...key, seq };
+    try {
+      await (overtaken ? this.closeCall(events, receipt) : this.journal.commit(events, { receipt }));
+    } finally {
+      this.nudge();
+    }
     return seq;
   }
 
@@ -134,22 +182,6 @@ export class Session {
     if (!this.call || events.length === 0) return false;
     const onlyTalk = events.every((event) => event.type === "message" && !event.mentions);
     return !onlyTalk || this.drops++ < MAX_DROPS;
-  }
-
-  /** Stores events, and only then folds and announces them. */
-  private async commit(
-    drafts: (Draft & Cause)[],
-    also: { closesCall?: boolean; receipt?: Receipt } = {},
-  ): Promise<void> {
-    const events = stamp(this.state, this.world.now(), drafts);
-    if (events.length > 0 || also.receipt)
-      await this.log.append(events, statusAfter(this.state, events), also.receipt);
-    if (also.closesCall) this.call = undefined;
-    for (const event of events) {
-      if (event.type === "decision") this.drops = 0;
-      apply(this.state, event);
-      this.world.emit(event);
-    }
   }
 
   private inTurn<Result>(job: () => Promise<Result>): Promise<Result> {

@@ -3,8 +3,7 @@ import { apply, emptyState, type SessionState } from "../protocol/fold.js";
 import { HOST } from "../protocol/names.js";
 import type { Roster } from "../protocol/roster.js";
 import { addUsage } from "../protocol/usage.js";
-import { messageFrom } from "./commands.js";
-import type { World } from "./world.js";
+import { messageFrom } from "./say.js";
 
 /** The command behind an event. */
 export type Cause = Pick<SessionEvent, "actor" | "command_id">;
@@ -20,20 +19,22 @@ export function stamp(state: SessionState, at: string, drafts: (Draft & Cause)[]
   });
 }
 
-/** The first events of a session, and the state that they fold to. */
-export function opening(
+/** A new log, and the state that it folds to. */
+export function newLog(
   id: string,
-  roster: Roster,
-  world: Pick<World, "now" | "newId">,
+  at: string,
+  drafts: Draft[],
 ): { state: SessionState; events: SessionEvent[] } {
   const state = { ...emptyState(), id };
-  const events: SessionEvent[] = [];
-  const add = (draft: Draft): void => {
-    const [event] = stamp(state, world.now(), [draft]) as [SessionEvent];
-    apply(state, event);
-    events.push(event);
-  };
-  add({ type: "session_start", roster });
-  if (roster.topic) add(messageFrom(state, world.newId(), HOST, roster.topic));
+  const events = stamp(state, at, drafts);
+  for (const event of events) apply(state, event);
   return { state, events };
+}
+
+/** How a session on this roster begins. */
+export function opening(roster: Roster, topicId: string): Draft[] {
+  const start: Draft = { type: "session_start", roster };
+  if (!roster.topic) return [start];
+  // The topic's mentions need a table to be read against.
+  return [start, messageFrom(newLog("", "", [start]).state, topicId, HOST, roster.topic)];
 }

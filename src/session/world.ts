@@ -7,9 +7,14 @@ import type { ModelChoice } from "../protocol/model-settings.js";
 export interface World {
   /** Throws a `ModelError` for a model that cannot be had. */
   modelFor(choice: ModelChoice): Model;
-  audience(): Audience;
+  /** `named` is everyone connected under a name, watchers included. */
+  audience(): Audience & { named: string[] };
   /** Called with each event once it is stored and folded, and with each piece of a reply. Must not throw. */
   emit(frame: Frame): void;
+  /** A write failed, or the turn loop met a bug. */
+  onFault(error: unknown): void;
+  /** Another process has claimed the session. */
+  onLost(): void;
   /** The time, in ISO 8601. */
   now(): string;
   /** From 0 up to 1. */

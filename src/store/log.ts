@@ -11,12 +11,12 @@ export interface Receipt {
 /** One session's log, as its owner writes to it. */
 export interface OwnedLog {
   /**
-   * Stores all of it or none, with the status that the log then folds to. Rejects with `OwnershipLost` once
-   * another process has claimed the session.
+   * Stores all of it or none after event `lastSeq`, with the status that the log then folds to. Rejects with
+   * `OwnershipLost` once another process has claimed the session, or if the log does not end at `lastSeq`.
    */
-  append(events: SessionEvent[], status: Status, receipt?: Receipt): Promise<void>;
+  append(lastSeq: number, events: SessionEvent[], status: Status, receipt?: Receipt): Promise<void>;
   /** What became of an earlier command under this key, if there was one. */
-  findReceipt(key: string, body: string): Promise<{ sameBody: boolean; seq?: number } | undefined>;
+  findReceipt(receipt: Receipt): Promise<{ sameBody: boolean; seq?: number } | undefined>;
 }
 
 export class OwnershipLost extends Error {}

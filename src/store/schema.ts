@@ -1,5 +1,6 @@
 import type { Kysely, Migration } from "kysely";
 import type { Status } from "../protocol/events.js";
+import type { Role } from "../protocol/frames.js";
 
 export interface Tables {
   /** One row a session. Its name, status and times repeat the log, so that listing needs no fold. */
@@ -17,6 +18,18 @@ export interface Tables {
     lease_until: number;
   };
   events: { session_id: string; seq: number; body: string };
+  /** A revoked or expired invite stays, so that the name it fixed stays reserved. */
+  invites: {
+    id: string;
+    session_id: string;
+    token_hash: string;
+    role: Role;
+    name: string | null;
+    /** The invite whose holder made this one; null for the operator. */
+    issued_by: string | null;
+    expires_at: string;
+    revoked_at: string | null;
+  };
   /** Commands that came with an id, so that a repeat is applied once. Both hashes are SHA-256. */
   receipts: { session_id: string; key_hash: string; body_hash: string; seq: number | null };
 }
@@ -59,6 +72,20 @@ export const MIGRATIONS: Record<string, Migration> = {
         .addColumn("seq", "integer")
         .addPrimaryKeyConstraint("receipts_key", ["session_id", "key_hash"])
         .execute();
+      await schema
+        .createTable("invites")
+        .addColumn("id", "text", (column) => column.primaryKey())
+        .addColumn("session_id", "text", (column) =>
+          column.notNull().references("sessions.id").onDelete("cascade"),
+        )
+        .addColumn("token_hash", "text", (column) => column.notNull().unique())
+        .addColumn("role", "text", (column) => column.notNull())
+        .addColumn("name", "text")
+        .addColumn("issued_by", "text")
+        .addColumn("expires_at", "text", (column) => column.notNull())
+        .addColumn("revoked_at", "text")
+        .execute();
+      await schema.createIndex("invites_by_session").on("invites").column("session_id").execute();
     },
   },
 };

@@ -14,10 +14,8 @@ import {
   type SqliteStatement,
 } from "kysely";
 import Database from "libsql";
+import { Refusal } from "../protocol/errors.js";
 import { MIGRATIONS, type Tables } from "./schema.js";
-
-/** The database cannot be used. The message is one line that says why. */
-export class StoreError extends Error {}
 
 const BUSY_TIMEOUT_MS = 5000;
 
@@ -30,6 +28,8 @@ export async function openSqlite(path: string): Promise<Kysely<Tables>> {
     refuseIfNewer(file);
     // FULL syncs at each commit, so an acknowledged message survives a power cut as well as a crash.
     file.exec("pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on");
+    // What is deleted is overwritten, not left in free pages.
+    file.exec("pragma secure_delete = on");
     const db = new Kysely<Tables>({ dialect: dialectFor(file) });
     const { error } = await new Migrator({
       db,
@@ -39,7 +39,7 @@ export async function openSqlite(path: string): Promise<Kysely<Tables>> {
     return db;
   } catch (error) {
     file?.close();
-    throw new StoreError(`Cannot open the database ${path}: ${(error as Error).message}`);
+    throw new Error(`Cannot open the database ${path}: ${(error as Error).message}`);
   }
 }
 
@@ -86,9 +86,31 @@ function withPreparedOnce(file: Database.Database): SqliteDatabase {
     },
     close: () => file.close(),
     prepare(sql) {
-      const statement = statements.get(sql) ?? (file.prepare(sql) as SqliteStatement);
+      const statement = statements.get(sql) ?? refusingOnFault(file.prepare(sql) as SqliteStatement);
       statements.set(sql, statement);
       return statement;
     },
+  };
+}
+
+/** A full, failing or locked disk is no bug of ours, and whoever asked is told so. */
+function refusingOnFault(statement: SqliteStatement): SqliteStatement {
+  const guarded = <Result>(run: () => Result): Result => {
+    try {
+      return run();
+    } catch (error) {
+      const { code = "", message } = error as NodeJS.ErrnoException;
+      if (!/^SQLITE_(FULL|IOERR|BUSY|READONLY|CANTOPEN)/.test(code)) throw error;
+      throw new Refusal(
+        "storage_failed",
+        `The database cannot be written (${message}). The disk may be full.`,
+      );
+    }
+  };
+  return {
+    reader: statement.reader,
+    all: (values) => guarded(() => statement.all(values)),
+    run: (values) => guarded(() => statement.run(values)),
+    iterate: (values) => statement.iterate(values),
   };
 }

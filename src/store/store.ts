@@ -1,20 +1,38 @@
-import { createHash } from "node:crypto";
 import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
-import type { Kysely } from "kysely";
+import { type Kysely, sql } from "kysely";
 import type { SessionEvent, Status } from "../protocol/events.js";
-import { type OwnedLog, OwnershipLost, type Receipt } from "./log.js";
+import { FencedLog, findReceipt, insert } from "./fenced-log.js";
+import { InviteStore } from "./invites.js";
+import type { OwnedLog, Receipt } from "./log.js";
 import type { Tables } from "./schema.js";
 import { openSqlite } from "./sqlite.js";
 
 export const LEASE_MS = 10_000;
 
-/** Rows in one insert: well below SQLite's limit on bound values. */
-const INSERT_ROWS = 20;
+const SUMMARY = ["id", "name", "status", "last_seq", "created_at", "updated_at"] as const;
+export type SessionSummary = Pick<Tables["sessions"], (typeof SUMMARY)[number]>;
 
-/** Sessions and their logs. Whoever holds a session's `OwnedLog` is its only writer. */
+/** One process, as the sessions that it drives know it. */
+export interface Owner {
+  id: string;
+  /** Whether another owner is known to be gone, so that its lease need not be waited out. */
+  outlived(other: string): boolean;
+}
+
+function isFree(
+  { owner, lease_until }: Pick<Tables["sessions"], "owner" | "lease_until">,
+  to: Owner,
+): boolean {
+  return owner === null || owner === to.id || lease_until <= Date.now() || to.outlived(owner);
+}
+
+/** Sessions and their logs. Whoever holds a session's `OwnedLog` is its only writer; anyone may read. */
 export class Store {
-  private constructor(private readonly db: Kysely<Tables>) {}
+  readonly invites: InviteStore;
+
+  private constructor(private readonly db: Kysely<Tables>) {
+    this.invites = new InviteStore(db);
+  }
 
   static async open(dataDir: string): Promise<Store> {
     return new Store(await openSqlite(join(dataDir, "roundtable.db")));
@@ -24,63 +42,97 @@ export class Store {
     return this.db.destroy();
   }
 
-  /** Stores a new session with its first events, owned by `owner`. */
-  async create(
-    session: { name: string | null; status: Status },
+  /** Stores a new session with its first events, unless the receipt shows that it has been stored already. */
+  create(
+    session: Pick<SessionSummary, "id" | "name" | "status" | "created_at">,
     events: SessionEvent[],
-    owner: string,
-  ): Promise<OwnedLog> {
-    const { session_id: id, at } = events[0] as SessionEvent;
-    await this.db.transaction().execute(async (trx) => {
-      const row = { ...session, id, last_seq: events.length, created_at: at, updated_at: at };
+    owner: Owner,
+    receipt?: Receipt,
+  ): Promise<OwnedLog | { sameBody: boolean }> {
+    return this.db.transaction().execute(async (trx) => {
+      const earlier = receipt && (await findReceipt(trx, session.id, receipt));
+      if (earlier) return earlier;
+      const row = { ...session, last_seq: events.length, updated_at: session.created_at };
       await trx
         .insertInto("sessions")
-        .values({ ...row, epoch: 1, owner, lease_until: Date.now() + LEASE_MS })
+        .values({ ...row, epoch: 1, owner: owner.id, lease_until: Date.now() + LEASE_MS })
         .execute();
-      await insertEvents(trx, events);
+      await insert(trx, session.id, events, receipt);
+      return new FencedLog(this.db, session.id, 1);
     });
-    return new FencedLog(this.db, id, 1);
   }
 
-  /** Takes a session over, unless another owner's lease is running and `isDead` does not know that owner for dead. */
-  claim(
-    id: string,
-    owner: string,
-    isDead: (owner: string) => boolean,
-  ): Promise<OwnedLog | "busy" | "missing"> {
-    return this.db.transaction().execute(async (trx) => {
-      const row = await trx.selectFrom("sessions").selectAll().where("id", "=", id).executeTakeFirst();
-      if (!row) return "missing";
-      if (row.owner !== null && row.owner !== owner && row.lease_until > Date.now() && !isDead(row.owner))
-        return "busy";
-      const epoch = row.epoch + 1;
-      await trx
-        .updateTable("sessions")
-        .set({ epoch, owner, lease_until: Date.now() + LEASE_MS })
-        .where("id", "=", id)
-        .execute();
-      return new FencedLog(this.db, id, epoch);
+  claim(id: string, owner: Owner): Promise<OwnedLog | "busy" | "missing"> {
+    return this.ifFree(id, owner, async (trx, epoch) => {
+      const claimed = { epoch: epoch + 1, owner: owner.id, lease_until: Date.now() + LEASE_MS };
+      await trx.updateTable("sessions").set(claimed).where("id", "=", id).execute();
+      return new FencedLog(this.db, id, claimed.epoch);
     });
+  }
+
+  /** Removes every trace of a session, the copies in the write-ahead log included. */
+  async erase(id: string, owner: Owner): Promise<"erased" | "busy" | "missing"> {
+    const outcome = await this.ifFree(id, owner, async (trx) => {
+      await trx.deleteFrom("sessions").where("id", "=", id).execute();
+      return "erased" as const;
+    });
+    if (outcome === "erased") await sql`pragma wal_checkpoint(truncate)`.execute(this.db);
+    return outcome;
   }
 
   /** Extends every lease of this owner, and gives the sessions that are still its own. */
-  async renew(owner: string): Promise<Set<string>> {
+  async renew(owner: Owner): Promise<Set<string>> {
     const rows = await this.db
       .updateTable("sessions")
       .set({ lease_until: Date.now() + LEASE_MS })
-      .where("owner", "=", owner)
+      .where("owner", "=", owner.id)
       .returning("id")
       .execute();
     return new Set(rows.map(({ id }) => id));
   }
 
-  async release(id: string, owner: string): Promise<void> {
+  async release(id: string, owner: Owner): Promise<void> {
     await this.db
       .updateTable("sessions")
       .set({ owner: null })
       .where("id", "=", id)
-      .where("owner", "=", owner)
+      .where("owner", "=", owner.id)
       .execute();
+  }
+
+  /** The running sessions that this owner could claim. */
+  async claimable(owner: Owner): Promise<string[]> {
+    const rows = await this.db
+      .selectFrom("sessions")
+      .select(["id", "owner", "lease_until"])
+      .where("status", "=", "running")
+      .execute();
+    return rows.filter((row) => isFree(row, owner)).map(({ id }) => id);
+  }
+
+  summary(id: string): Promise<SessionSummary | undefined> {
+    return this.db.selectFrom("sessions").select(SUMMARY).where("id", "=", id).executeTakeFirst();
+  }
+
+  /** Newest first. */
+  list(page: {
+    limit: number;
+    status?: Status;
+    before?: Pick<SessionSummary, "created_at" | "id">;
+  }): Promise<SessionSummary[]> {
+    const { limit, status, before } = page;
+    let query = this.db
+      .selectFrom("sessions")
+      .select(SUMMARY)
+      .orderBy("created_at", "desc")
+      .orderBy("id", "desc")
+      .limit(limit);
+    if (status) query = query.where("status", "=", status);
+    if (before)
+      query = query.where((row) =>
+        row(row.refTuple("created_at", "id"), "<", row.tuple(before.created_at, before.id)),
+      );
+    return query.execute();
   }
 
   async events(id: string, after: number, limit: number): Promise<SessionEvent[]> {
@@ -94,59 +146,20 @@ export class Store {
       .execute();
     return rows.map(({ body }) => JSON.parse(body) as SessionEvent);
   }
-}
 
-class FencedLog implements OwnedLog {
-  constructor(
-    private readonly db: Kysely<Tables>,
-    private readonly id: string,
-    private readonly epoch: number,
-  ) {}
-
-  async append(events: SessionEvent[], status: Status, receipt?: Receipt): Promise<void> {
-    // SQLite writes block. Without this, one client's burst of commands would run before any other's I/O.
-    await setImmediate();
-    const last = events.at(-1);
+  private ifFree<Result>(
+    id: string,
+    owner: Owner,
+    work: (trx: Kysely<Tables>, epoch: number) => Promise<Result>,
+  ): Promise<Result | "busy" | "missing"> {
     return this.db.transaction().execute(async (trx) => {
-      const { numUpdatedRows } = await trx
-        .updateTable("sessions")
-        .set({ status, last_seq: last?.seq, updated_at: last?.at })
-        .where("id", "=", this.id)
-        .where("epoch", "=", this.epoch)
-        .executeTakeFirstOrThrow();
-      if (numUpdatedRows === 0n) throw new OwnershipLost();
-      await insertEvents(trx, events);
-      if (!receipt) return;
-      const hashes = { key_hash: sha256(receipt.key), body_hash: sha256(receipt.body) };
-      await trx
-        .insertInto("receipts")
-        .values({ session_id: this.id, ...hashes, seq: receipt.seq ?? null })
-        .execute();
+      const row = await trx
+        .selectFrom("sessions")
+        .select(["epoch", "owner", "lease_until"])
+        .where("id", "=", id)
+        .executeTakeFirst();
+      if (!row) return "missing";
+      return isFree(row, owner) ? work(trx, row.epoch) : "busy";
     });
   }
-
-  async findReceipt(key: string, body: string): Promise<{ sameBody: boolean; seq?: number } | undefined> {
-    const row = await this.db
-      .selectFrom("receipts")
-      .select(["body_hash", "seq"])
-      .where("session_id", "=", this.id)
-      .where("key_hash", "=", sha256(key))
-      .executeTakeFirst();
-    return row && { sameBody: row.body_hash === sha256(body), seq: row.seq ?? undefined };
-  }
-}
-
-async function insertEvents(db: Kysely<Tables>, events: SessionEvent[]): Promise<void> {
-  for (let start = 0; start < events.length; start += INSERT_ROWS) {
-    const rows = events.slice(start, start + INSERT_ROWS).map((event) => ({
-      session_id: event.session_id,
-      seq: event.seq,
-      body: JSON.stringify(event),
-    }));
-    await db.insertInto("events").values(rows).execute();
-  }
-}
-
-function sha256(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
 }

@@ -72,7 +72,7 @@ export async function openServer({
   const log = pino({ level: "error" });
   const models = new Models(settings.models, { retryBaseMs: 1 });
   const engine = await Engine.open({ dataDir, models, log, showThinking: settings.showThinking, ...tuning });
-  const server = await startServer({ engine, settings, log, rosters: () => rosters });
+  const server = await startServer({ engine, settings, log, rosters: async () => rosters });
   let closing = null;
   const close = () => {
     closing ??= engine

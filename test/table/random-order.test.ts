@@ -2,6 +2,7 @@ import fc from "fast-check";
 import Database from "libsql";
 import { expect, onTestFinished, test } from "vitest";
 import { SessionEvent } from "../../src/protocol/events.js";
+import { apply, emptyState, statusOf } from "../../src/protocol/fold.js";
 import {
   EOF,
   end,
@@ -25,10 +26,12 @@ const command = fc.oneof(
     text: fc.constantFrom("Hm.", "@Ada?", "@all go"),
     interrupt: fc.boolean(),
   }),
-  fc.record({ type: fc.constantFrom("cancel", "pause", "resume", "resume", "resume", "end") }),
+  fc.record({ type: fc.constantFrom("cancel", "pause", "resume", "resume", "resume", "end", "regenerate") }),
   fc.record({ type: fc.constantFrom("select_speaker", "select_speaker", "remove_bot"), bot_name: name }),
   fc.record({ type: fc.constant("update_bot"), bot_name: name, changes: fc.record({ muted: fc.boolean() }) }),
   fc.record({ type: fc.constant("add_bot"), bot: name.map((one) => bot(one)) }),
+  fc.record({ type: fc.constant("say"), text: fc.constant("Psst."), to: name }),
+  fc.record({ type: fc.constant("rewind"), back: fc.integer({ min: 1, max: 3 }) }),
   fc.record({ type: fc.constant("set_goal"), goal: fc.constantFrom("Agree.", null) }),
 );
 const decision = fc.oneof(
@@ -54,6 +57,12 @@ const scenario = fc.record({
   replies: fc.array(reply, { minLength: 20, maxLength: 30 }),
 });
 
+function folded(events) {
+  const state = emptyState();
+  for (const event of events) apply(state, event);
+  return state;
+}
+
 /** Walks what a client saw, and checks that turns and endings pair up. */
 function checkTurns(client) {
   let open = null;
@@ -75,6 +84,8 @@ function checkTurns(client) {
     if (frame.type === "message" || frame.type === "session_end")
       expect(state, "rule 14: ended is ended").not.toBe("ended");
     if (frame.type === "session_end") state = "ended";
+    if (frame.type === "rewind") expect(open, "rule 14: no turn outlives a rewind").toBeNull();
+    if (frame.type === "rewind" && state === "ended") state = "running";
     if (frame.type === "session_update" && frame.status) state = frame.status;
     if (state !== "running") expect(open, "rule 14: no turn outlives a pause or an ending").toBeNull();
   }
@@ -87,6 +98,7 @@ test(`rules 10, 14 and 17 hold under commands and provider faults in random orde
   const db = new Database(`${server.dataDir}/roundtable.db`);
   onTestFinished(() => void db.close());
   const stored = db.prepare("select body from events where session_id = ? order by seq");
+  const summary = db.prepare("select status, last_seq from sessions where id = ?");
   const seen = new Set();
 
   await fc.assert(
@@ -101,15 +113,18 @@ test(`rules 10, 14 and 17 hold under commands and provider faults in random orde
       });
       const log = () => stored.all(id).map((row) => JSON.parse(row.body));
       const ana = await server.join(id, { name: "Ana" });
-      const unstored = [];
+      const [unstored, misfiled] = [[], []];
       ana.socket.on("message", () => {
         const frame = ana.frames.at(-1);
         if (frame.seq > log().length) unstored.push(frame);
+        const row = summary.get(id);
+        if (row.status !== statusOf(folded(log().slice(0, row.last_seq)))) misfiled.push(row);
       });
 
       const answers = [ana.say("Begin.")];
-      for (const [next, wait] of steps) {
-        answers.push(ana.send(next));
+      for (const [{ back, ...next }, wait] of steps) {
+        const target = back && { message_id: ana.all({ type: "message" }).at(-back)?.message_id ?? "none" };
+        answers.push(ana.send({ ...next, ...target }));
         if (wait > 5) await new Promise((resolve) => setTimeout(resolve, wait));
       }
       const results = await Promise.all([...answers, ana.send({ type: "end" })]);
@@ -119,6 +134,7 @@ test(`rules 10, 14 and 17 hold under commands and provider faults in random orde
       expect(unstored, "rule 17: stored before anyone hears").toEqual([]);
       expect(ana.events(), "rule 17: the client heard the log, whole and in order").toEqual(log());
       expect(log().map((event) => SessionEvent.parse(event).seq)).toEqual(log().map((_, index) => index + 1));
+      expect(misfiled, "the listed status is the log's").toEqual([]);
       checkTurns(ana);
       for (const event of log()) seen.add(event.type === "complete" ? event.status : event.cause);
     }),

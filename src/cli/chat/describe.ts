@@ -27,6 +27,14 @@ export function describeBots(bots: readonly Seat[]): string {
   return `Bots: ${bots.map(describeSeat).join(", ")}`;
 }
 
+export function describeRewind(dropped: { speaker: string }[]): string | undefined {
+  const [first, ...later] = dropped;
+  return (
+    first &&
+    `${first.speaker}'s message${later.length > 0 ? ` and the ${later.length} after it were` : " was"} taken back.`
+  );
+}
+
 export function describeReplyEnd({ speaker, status }: EventOf<"complete">): string | undefined {
   return REPLY_ENDINGS[status] && `${speaker} ${REPLY_ENDINGS[status]}.`;
 }

@@ -2,11 +2,12 @@ import { createInterface } from "node:readline";
 import { isStored } from "../../client/is-stored.js";
 import type { Command } from "../../protocol/commands.js";
 import type { Frame } from "../../protocol/frames.js";
+import { jsonLine } from "../plain.js";
 import { openEditor } from "./editor.js";
 import { Narrator } from "./narrator.js";
 import { PipeView } from "./pipe-view.js";
 import { ScreenView } from "./screen-view.js";
-import { complete, interpret } from "./slash-commands.js";
+import { complete, type Invitation, interpret } from "./slash-commands.js";
 
 export interface Chat {
   /** Takes `welcome` first, then the replayed events, then the live frames. */
@@ -17,9 +18,11 @@ export interface Chat {
   close(): void;
 }
 
-interface ChatOptions {
+export interface ChatOptions {
   /** Resolves when the command is acknowledged. The chat shows the message of what it rejects with. */
   send(command: Command): Promise<void>;
+  /** Makes an invite, and gives its address. */
+  invite(invitation: Invitation): Promise<string>;
   /** Input has closed or Ctrl-D was pressed, and every line's `send` has settled. */
   onInputEnd(): void;
   /** Ctrl-C on the input line, `/quit`, or nobody reads the output any more. */
@@ -59,7 +62,12 @@ export function openChat(options: ChatOptions): Chat {
     else if ("mistake" in intent) add("error", intent.mistake);
     else {
       try {
-        await options.send(intent.send);
+        if ("send" in intent) await options.send(intent.send);
+        else
+          add(
+            "notice",
+            `To come in as a ${intent.invite.role}: npx roundtable join '${await options.invite(intent.invite)}'`,
+          );
       } catch (error) {
         add("error", (error as Error).message);
       }
@@ -134,12 +142,4 @@ function readLines(
   read().then(onEnd, onEnd);
   // Closing the interface alone is not enough: its iterator would resume the stream as it drains.
   return { close: () => stdin.destroy() };
-}
-
-/** `JSON.stringify` escapes only the C0 controls, and a terminal acts on more than those. */
-function jsonLine(frame: Frame): string {
-  return JSON.stringify(frame).replace(
-    /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
 }

@@ -3,7 +3,15 @@ import type { Fault } from "../../protocol/errors.js";
 import type { EventOf, SessionEvent } from "../../protocol/events.js";
 import { apply, emptyState, statusOf } from "../../protocol/fold.js";
 import type { Frame, FrameOf } from "../../protocol/frames.js";
-import { describeBots, describeEnd, describeReplyEnd, describeUpdate, withReason } from "./describe.js";
+import { labelOf } from "../../protocol/transcript.js";
+import {
+  describeBots,
+  describeEnd,
+  describeReplyEnd,
+  describeRewind,
+  describeUpdate,
+  withReason,
+} from "./describe.js";
 import type { View } from "./view.js";
 
 /** The room as it is now. */
@@ -35,18 +43,23 @@ export class Narrator {
   get table(): Table {
     // Until the replay is through, the welcome knows better.
     const { goal, bots } =
-      this.welcome && this.state.seq < this.welcome.last_seq ? this.welcome.session : this.state;
+      this.welcome && !this.presence && this.state.seq < this.welcome.last_seq
+        ? this.welcome.session
+        : this.state;
     return { goal, bots, people: this.presence?.people ?? [], watchers: this.presence?.watchers ?? 0 };
   }
 
   show(frame: Frame): void {
     if (isStored(frame)) {
+      // Only before the rewind can it be told what it drops.
+      if (frame.type === "rewind")
+        this.note(describeRewind(this.state.messages.filter(({ seq }) => seq >= frame.from_seq)));
       apply(this.state, frame);
       this.tell(frame);
     } else if (frame.type === "welcome") this.welcome = frame;
     else if (frame.type === "token" || frame.type === "thinking") this.hear(frame);
     else if (frame.type === "presence") this.greet(frame);
-    else if (frame.type === "error") this.view.add({ kind: "error", text: frame.message });
+    else if (frame.type === "error") this.report(frame);
     this.view.setStatus(this.status());
   }
 
@@ -57,14 +70,14 @@ export class Narrator {
         this.note(describeBots(event.roster.bots), event.roster.goal && `Goal: ${event.roster.goal}`);
         break;
       case "message":
-        this.view.add({ kind: "speech", speaker: event.speaker, text: event.text });
+        this.view.add({ kind: "speech", speaker: labelOf(event), text: event.text });
         break;
       case "decision":
         if (event.action === "hold") this.note(withReason("Holding", event.reason));
         break;
       case "turn_start":
-        this.reply = { id: event.message_id, speaker: event.speaker, text: "", thinking: false };
-        this.view.stream(event.speaker, "");
+        this.reply = { id: event.message_id, speaker: labelOf(event), text: "", thinking: false };
+        this.view.stream(labelOf(event), "");
         break;
       case "complete":
         this.finishReply(event);
@@ -95,7 +108,7 @@ export class Narrator {
   private finishReply(event: EventOf<"complete">): void {
     const { speaker, text, status, error } = event;
     this.reply = undefined;
-    this.view.stream(speaker, text);
+    this.view.stream(labelOf(event), text);
     // For a turn that failed before its first word, the error says it all.
     const remark = error && !text ? undefined : describeReplyEnd(event);
     this.view.endReply(remark === undefined ? undefined : { kind: "note", text: remark });

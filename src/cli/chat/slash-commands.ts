@@ -1,14 +1,22 @@
 import type { Command } from "../../protocol/commands.js";
-import { EVERYONE } from "../../protocol/names.js";
+import { describeIssues } from "../../protocol/errors.js";
+import { Role } from "../../protocol/frames.js";
+import { EVERYONE, Name, sameName } from "../../protocol/names.js";
 import { describeBots } from "./describe.js";
 import type { Table } from "./narrator.js";
 
 /** What a typed line asks for. */
-export type Intent = { send: Command } | { tell: string } | { mistake: string } | { leave: true };
+export type Intent =
+  { send: Command } | { invite: Invitation } | { tell: string } | { mistake: string } | { leave: true };
+
+export interface Invitation {
+  role: Role;
+  name?: string;
+}
 
 interface SlashCommand {
   /** As `/help` shows it. Brackets make it optional, and Tab completes a `NAME`. */
-  argument?: "NAME" | "TEXT" | "[TEXT]";
+  argument?: "NAME" | "TEXT" | "[TEXT]" | "NAME TEXT" | "[ROLE] [NAME]";
   help: string;
   run(argument: string, table: Table): Intent;
 }
@@ -34,6 +42,13 @@ const COMMANDS: Record<string, SlashCommand> = {
     argument: "TEXT",
     help: "stop the reply in progress and say this",
     run: (text) => ({ send: { type: "say", text, interrupt: true } }),
+  },
+  regenerate: { help: "have the last reply written again", run: () => ({ send: { type: "regenerate" } }) },
+  whisper: { argument: "NAME TEXT", help: "say this to one bot or person alone", run: whisper },
+  invite: {
+    argument: "[ROLE] [NAME]",
+    help: "make a link for a watcher, speaker (the default) or host",
+    run: invite,
   },
   mute: {
     argument: "NAME",
@@ -61,8 +76,8 @@ export function interpret(typed: string, table: Table): Intent | undefined {
   const name = word.toLowerCase();
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   if (!command) return { mistake: `There is no /${word}. /help lists the commands, and // says a slash.` };
-  const argument = command.argument === "NAME" ? rest.replace(/^@/, "") : rest;
-  const fits = command.argument === "[TEXT]" || Boolean(command.argument) === Boolean(argument);
+  const argument = command.argument?.startsWith("NAME") ? rest.replace(/^@/, "") : rest;
+  const fits = command.argument?.startsWith("[") || Boolean(command.argument) === Boolean(argument);
   return fits ? command.run(argument, table) : { mistake: `Usage: ${usage(name, command)}` };
 }
 
@@ -79,9 +94,36 @@ export function complete(before: string, { bots, people }: Table): [string[], st
   const names = bots.map((bot) => bot.name);
   const [, command = "", argument = ""] = /^\/(\S+) +@?(.*)$/.exec(before) ?? [];
   if (COMMANDS[command]?.argument === "NAME") return matching(argument, names);
+  if (command === "whisper")
+    return matching(
+      argument,
+      [...names, ...people].map((name) => `${name} `),
+    );
   const mention = /(?<!\w)@[^@]*$/.exec(before)?.[0];
   const mentions = [...names, ...people, EVERYONE].map((name) => `@${name} `);
   return mention ? matching(mention, mentions) : [[], before];
+}
+
+/** A name may have spaces, so the longest run of words that is someone's name is taken, else the first word. */
+function whisper(argument: string, { bots, people }: Table): Intent {
+  const names = [...bots.map((bot) => bot.name), ...people];
+  const cuts = [...argument.slice(0, 200).matchAll(/[:,]?\s+/g)].map((gap) => ({
+    name: argument.slice(0, gap.index),
+    text: argument.slice(gap.index + gap[0].length),
+  }));
+  const cut = cuts.findLast(({ name }) => names.some((known) => sameName(known, name))) ?? cuts[0];
+  return cut
+    ? { send: { type: "say", text: cut.text, to: [cut.name] } }
+    : { mistake: "Usage: /whisper NAME TEXT" };
+}
+
+function invite(argument: string): Intent {
+  const [, first = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(argument) ?? [];
+  const role = Role.safeParse(first.toLowerCase()).data;
+  const name = Name.optional().safeParse((role ? rest : argument) || undefined);
+  return name.success
+    ? { invite: { role: role ?? "speaker", name: name.data } }
+    : { mistake: describeIssues(name.error.issues) };
 }
 
 function usage(name: string, { argument }: SlashCommand): string {
@@ -89,7 +131,7 @@ function usage(name: string, { argument }: SlashCommand): string {
 }
 
 function help(): string {
-  const rows = Object.entries(COMMANDS).map(([name, one]) => usage(name, one).padEnd(17) + one.help);
+  const rows = Object.entries(COMMANDS).map(([name, one]) => usage(name, one).padEnd(23) + one.help);
   return ["Type to speak. @name hands a bot the floor, and @all each in turn.", ...rows].join("\n");
 }
 

@@ -55,7 +55,10 @@ export class Theme {
     if (entry.kind !== "speech") return this.paint(LOOKS[entry.kind].style, text);
     const label = Math.max(plain(entry.speaker).length + 1 - start, 0);
     return (
-      this.paint("bold", this.paint(this.colourOf(entry.speaker), text.slice(0, label))) + text.slice(label)
+      this.paint(
+        "bold",
+        this.paint(this.colourOf(entry.speaker.replace(/ \(whispering to .*/, "")), text.slice(0, label)),
+      ) + text.slice(label)
     );
   }
 

@@ -1,0 +1,77 @@
+import type { Settings } from "../config/settings.js";
+import type { Engine } from "../engine/engine.js";
+import type { Room } from "../engine/room.js";
+import { Refusal } from "../protocol/errors.js";
+import type { ModelChoice } from "../protocol/model-settings.js";
+import type { Invitation } from "./chat/slash-commands.js";
+import { sit } from "./sit.js";
+import { announceModel, type Runtime, startRuntime } from "./startup.js";
+
+export interface DriveFlags {
+  config?: string;
+  provider?: string;
+  model?: string;
+  mock?: boolean;
+  name?: string;
+  port?: string;
+  json?: boolean;
+}
+
+/** Gets the session ready, calling `prepare` with its models before it starts or resumes it. */
+type Opener = (
+  engine: Engine,
+  prepare: (choices: ModelChoice[]) => Promise<void>,
+) => Promise<{ room: Room; name: string }>;
+
+/** Drives one session from this terminal, as `run` and `resume` do. Gives the exit status. */
+export async function drive(settings: Settings, flags: DriveFlags, open: Opener): Promise<number> {
+  const runtime = await startRuntime(settings);
+  let door: Door | undefined;
+  try {
+    // The port is taken first: a download is a long time to wait before hearing that it is in use.
+    if (flags.port !== undefined) door = await openDoor(runtime, settings);
+    const { room, name } = await open(runtime.engine, async (choices) => {
+      if (settings.models.mock || choices.some(({ provider }) => provider === undefined))
+        announceModel(settings);
+      await runtime.models.prepare(choices);
+    });
+    return await sit(room, {
+      name,
+      json: flags.json,
+      notices: door ? [door.howToJoin(room)] : [],
+      async invite(invitation) {
+        if (!door)
+          throw new Refusal("invalid_request", "Nobody can join this session. Start it with --port 0.");
+        return door.invite(room, invitation);
+      },
+    });
+  } finally {
+    await runtime.engine.stop();
+    await door?.close();
+    await runtime.close();
+  }
+}
+
+interface Door {
+  howToJoin(room: Room): string;
+  invite(room: Room, invitation: Invitation): Promise<string>;
+  close(): Promise<void>;
+}
+
+async function openDoor(runtime: Runtime, settings: Settings): Promise<Door> {
+  const { startServer } = await import("../server/server.js");
+  const { inviteUrl } = await import("../server/routes/invites.js");
+  const { url, close } = await startServer({ ...runtime, settings, rosters: async () => new Map() });
+  return {
+    close,
+    howToJoin({ state }) {
+      const address = `${url.replace("http", "ws")}/v1/sessions/${state.id}/ws`;
+      if (settings.token !== undefined)
+        return `Listening at ${address}. /invite makes a link that lets someone in.`;
+      return `Others can join with: npx roundtable join ${address} --name NAME`;
+    },
+    async invite(room, invitation) {
+      return inviteUrl(url, room.state.id, (await runtime.engine.invites.create(room, invitation)).token);
+    },
+  };
+}

@@ -1,0 +1,54 @@
+import type { Archive } from "../engine/archive.js";
+import type { SessionEvent } from "../protocol/events.js";
+import { apply, emptyState, statusOf } from "../protocol/fold.js";
+import type { Message } from "../protocol/state.js";
+import { wholeRecord } from "../protocol/visibility.js";
+import { jsonLine, plain } from "./plain.js";
+
+/** An export is the operator's, and has everything, whispers included. */
+export const EXPORTS = { md: markdown, json, jsonl } satisfies Record<
+  string,
+  (archive: Archive, id: string) => AsyncIterable<string>
+>;
+
+async function* jsonl(archive: Archive, id: string): AsyncIterable<string> {
+  for await (const page of archive.pages(id)) yield page.map((event) => `${jsonLine(event)}\n`).join("");
+}
+
+/** One pass over the log gives both halves, so they agree even while the session runs. */
+async function* json(archive: Archive, id: string): AsyncIterable<string> {
+  const state = emptyState();
+  const events: SessionEvent[] = [];
+  for await (const page of archive.pages(id)) {
+    for (const event of page) apply(state, event);
+    events.push(...page);
+  }
+  yield `${jsonLine({ ...wholeRecord(state), events })}\n`;
+}
+
+async function* markdown(archive: Archive, id: string): AsyncIterable<string> {
+  const state = await archive.state(id);
+  const { goal, bots, end } = state;
+  const facts = [
+    `Bots: ${bots.map(({ name, role }) => (role ? `${name} (${role})` : name)).join(", ")}`,
+    goal !== null && `Goal: ${goal}`,
+    end ? `Ended (${end.cause}): ${end.reason}` : `Status: ${statusOf(state)}`,
+  ];
+  const items = facts.flatMap((fact) => (fact ? `- ${inert(fact).replace(/\s*\n\s*/g, " ")}\n` : []));
+  yield `# ${inert(state.roster.name ?? "Roundtable")}\n\n${items.join("")}${state.messages.map(passage).join("")}`;
+}
+
+function passage({ speaker, text, to, status }: Message): string {
+  if (text === "") return "";
+  const remarks = [to && `whispering to ${to.join(", ")}`, status !== "ok" && status]
+    .filter(Boolean)
+    .join("; ");
+  const label = `**${inert(speaker).replace(/[*_]/g, "\\$&")}**${remarks && ` (${inert(remarks)})`}`;
+  // Every line is quoted, so no message can pass for another speaker's.
+  return `\n${label}\n\n${inert(text).replace(/^/gm, "> ")}\n`;
+}
+
+/** Emphasis and lists still render. HTML, links, images, headings and code fences stay the text that was typed. */
+function inert(text: string): string {
+  return plain(text).replace(/[\\`<]|(?<=\])[(:]|&(?=#?\w+;)|(?<=^[ \t]*)[#~=]/gm, "\\$&");
+}

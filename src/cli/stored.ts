@@ -1,0 +1,47 @@
+import { pipeline } from "node:stream/promises";
+import { loadSettings } from "../config/settings.js";
+import { Archive } from "../engine/archive.js";
+import { Store } from "../store/store.js";
+import { EXPORTS } from "./export-formats.js";
+import { jsonLine, plain } from "./plain.js";
+
+const LIST_PAGE = 200;
+
+/** Prints what `write` gives, at the reader's pace. */
+async function printFromArchive(
+  config: string | undefined,
+  write: (archive: Archive) => AsyncIterable<string>,
+): Promise<void> {
+  const store = await Store.open((await loadSettings({ flags: { config } })).dataDir);
+  try {
+    await pipeline(write(new Archive(store)), process.stdout, { end: false });
+  } catch (error) {
+    // The reader, such as `head`, has had enough.
+    if ((error as NodeJS.ErrnoException).code !== "EPIPE") throw error;
+  } finally {
+    await store.close();
+  }
+}
+
+export function list(flags: { config?: string; json?: boolean }): Promise<void> {
+  return printFromArchive(flags.config, async function* (archive) {
+    let cursor: string | undefined;
+    do {
+      const page = await archive.list({ limit: LIST_PAGE, cursor });
+      if (page.sessions.length === 0 && !cursor) process.stderr.write("There are no stored sessions.\n");
+      for (const session of page.sessions) {
+        const { id, status, updated_at, name } = session;
+        const when = `${updated_at.slice(0, 16).replace("T", " ")} UTC`;
+        yield `${flags.json ? jsonLine(session) : plain(`${id}  ${status.padEnd(7)}  ${when}  ${name ?? ""}`).trimEnd()}\n`;
+      }
+      cursor = page.next_cursor ?? undefined;
+    } while (cursor);
+  });
+}
+
+export function exportSession(
+  id: string,
+  flags: { config?: string; format: keyof typeof EXPORTS },
+): Promise<void> {
+  return printFromArchive(flags.config, (archive) => EXPORTS[flags.format](archive, id));
+}

@@ -1,0 +1,13 @@
+import type { Viewer } from "../protocol/frames.js";
+import type { Invite } from "../store/invites.js";
+
+export type { Invite };
+
+/** Someone at a door. Without an invite, it is the operator. */
+export interface Caller extends Viewer {
+  invite?: Invite;
+}
+
+export function isValid({ revoked_at, expires_at }: Invite): boolean {
+  return revoked_at === null && Date.parse(expires_at) > Date.now();
+}

@@ -1,0 +1,81 @@
+import cors from "@fastify/cors";
+import rateLimit from "@fastify/rate-limit";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import type { Settings } from "../config/settings.js";
+import { Refusal } from "../protocol/errors.js";
+import { LIMITS } from "../protocol/limits.js";
+import type { Access } from "./access.js";
+import { refuseForeign } from "./guard.js";
+
+declare module "fastify" {
+  interface FastifyContextConfig {
+    /** The route gives a command, so it counts against the same limit as a socket's commands. */
+    command?: boolean;
+  }
+}
+
+const WINDOW_SECONDS = 10;
+
+type Limiter = ReturnType<FastifyInstance["createRateLimit"]>;
+
+/** What every request passes before its body is read: origin, identity, rate, then permission. */
+export async function addGate(app: FastifyInstance, access: Access, settings: Settings): Promise<void> {
+  app.decorateRequest("pass", "none");
+  app.addHook("onRequest", async (request) => refuseForeign(request.headers, settings));
+  await app.register(cors, {
+    origin: settings.allowedOrigins,
+    methods: ["GET", "POST", "PATCH", "DELETE"],
+    exposedHeaders: ["Retry-After"],
+  });
+  await app.register(rateLimit, { global: false });
+
+  const { requestsPerSecond } = settings;
+  const { commandsPerSecond, commandBurst } = LIMITS;
+  const requests = app.createRateLimit({
+    max: requestsPerSecond * WINDOW_SECONDS,
+    timeWindow: WINDOW_SECONDS * 1000,
+    keyGenerator: clientOf,
+  });
+  const commands = app.createRateLimit({
+    max: commandBurst,
+    timeWindow: (commandBurst / commandsPerSecond) * 1000,
+    keyGenerator: (request) => `${clientOf(request)} ${(request.params as { id: string }).id}`,
+  });
+
+  app.addHook("onRequest", async (request, reply) => {
+    request.pass = await access.identify(request);
+    reply.header("x-content-type-options", "nosniff").header("cache-control", "no-store");
+    // The operator's own programs may connect by the thousand.
+    if (!(request.ws && request.pass === "operator")) {
+      await limit(
+        requests,
+        request,
+        reply,
+        `At most ${requestsPerSecond * WINDOW_SECONDS} requests in ${WINDOW_SECONDS} seconds.`,
+      );
+    }
+    // A socket is refused once it is open, because a browser cannot read a failed handshake.
+    if (request.is404 || (request.ws && request.routeOptions.url?.endsWith("/ws"))) return;
+    access.authorize(request);
+    if (request.routeOptions.config.command) await limit(commands, request, reply, COMMAND_RATE);
+  });
+}
+
+export const COMMAND_RATE = `At most ${LIMITS.commandsPerSecond} commands a second, with a burst of ${LIMITS.commandBurst}.`;
+
+/** Behind a proxy all clients share an address, so strangers are counted apart from those who hold a token. */
+function clientOf({ pass, ip }: FastifyRequest): string {
+  return `${typeof pass === "string" ? pass : pass.id} ${ip}`;
+}
+
+async function limit(
+  limiter: Limiter,
+  request: FastifyRequest,
+  reply: FastifyReply,
+  rule: string,
+): Promise<void> {
+  const verdict = await limiter(request);
+  if (verdict.isAllowed || !verdict.isExceeded) return;
+  reply.header("retry-after", verdict.ttlInSeconds);
+  throw new Refusal("rate_limited", rule);
+}

@@ -1,0 +1,166 @@
+import { z } from "zod";
+import { InputError } from "../../config/input-error.js";
+import { checkRoster } from "../../config/roster-object.js";
+import { providerNames } from "../../config/settings.js";
+import { Refusal } from "../../protocol/errors.js";
+import { Status } from "../../protocol/events.js";
+import { HOST } from "../../protocol/names.js";
+import { Roster, Speech } from "../../protocol/roster.js";
+import { type App, AsName, answers, Idempotent, NoContent, type Services, SessionPath } from "./shared.js";
+
+const { $schema: _, ...rosterShape } = z.toJSONSchema(Roster, { io: "input" });
+
+const NewSession = z.strictObject({
+  // `checkRoster` checks the object, with better messages; the document still shows its shape.
+  roster: z.union(
+    [z.string().describe("A roster file's name, without its ending."), z.looseObject({}).meta(rosterShape)],
+    "must be a roster's name or a roster object",
+  ),
+  topic: Speech.optional(),
+  goal: Speech.optional(),
+});
+
+const Created = z.object({ id: z.string() }).describe("The new session.");
+
+const Summary = z.object({
+  id: z.string(),
+  name: z.string().nullable(),
+  status: Status,
+  last_seq: z.int(),
+  created_at: z.iso.datetime(),
+  updated_at: z.iso.datetime(),
+});
+
+const Offer = z.object({
+  name: z.string().describe("What to pass as `roster`."),
+  title: z.string().optional(),
+  topic: z.string().optional(),
+  goal: z.string().optional(),
+  bots: z.array(z.object({ name: z.string(), role: z.string().optional() })),
+  error: z.string().optional().describe("Why it cannot be started."),
+});
+
+/** The operator's routes: making, listing and erasing sessions. */
+export function sessionRoutes(app: App, { engine, rosters, settings }: Services): void {
+  async function rosterFrom(given: string | object): Promise<Roster> {
+    if (typeof given !== "string") return checkRoster(given, { providers: providerNames(settings) });
+    const offered = await rosters();
+    const roster = offered.get(given);
+    if (roster instanceof InputError) throw roster;
+    if (roster) return roster;
+    throw new Refusal(
+      "not_found",
+      `There is no such roster. There are: ${[...offered.keys()].join(", ") || "none"}.`,
+    );
+  }
+
+  app.get(
+    "/v1/rosters",
+    {
+      schema: {
+        operationId: "listRosters",
+        summary: "List the rosters on offer",
+        response: answers({ 200: z.object({ rosters: z.array(Offer) }) }),
+      },
+    },
+    async () => ({ rosters: [...(await rosters())].map(([name, roster]) => offer(name, roster)) }),
+  );
+
+  app.post(
+    "/v1/sessions",
+    {
+      schema: {
+        operationId: "createSession",
+        summary: "Start a session",
+        headers: Idempotent,
+        body: NewSession,
+        response: answers({ 201: Created }),
+      },
+    },
+    async ({ body, headers }, reply) => {
+      const { roster, ...overrides } = body;
+      const id = await engine.create(
+        { ...(await rosterFrom(roster)), ...overrides },
+        receiptFor("create", headers, body),
+      );
+      return reply.status(201).send({ id });
+    },
+  );
+
+  app.get(
+    "/v1/sessions",
+    {
+      schema: {
+        operationId: "listSessions",
+        summary: "List sessions, newest first",
+        querystring: z.object({
+          limit: z.coerce.number().int().min(1).max(200).default(50),
+          cursor: z
+            .string()
+            .regex(/^[0-9TZ:.-]{24}_[0-9a-z]+$/, "must be a next_cursor")
+            .optional(),
+          status: Status.optional(),
+        }),
+        response: answers({
+          200: z.object({ sessions: z.array(Summary), next_cursor: z.string().nullable() }),
+        }),
+      },
+    },
+    ({ query }) => engine.archive.list(query),
+  );
+
+  app.delete(
+    "/v1/sessions/:id",
+    {
+      schema: {
+        operationId: "deleteSession",
+        summary: "Erase a session",
+        params: SessionPath,
+        response: answers({ 204: NoContent }),
+      },
+    },
+    async ({ params }, reply) => {
+      await engine.erase(params.id);
+      return reply.status(204).send(null);
+    },
+  );
+
+  app.post(
+    "/v1/sessions/:id/fork",
+    {
+      schema: {
+        operationId: "forkSession",
+        summary: "Copy a session, through one message, into a new paused one",
+        params: SessionPath,
+        querystring: AsName,
+        headers: Idempotent,
+        body: z
+          .strictObject({ message_id: z.string().optional().describe("By default, the last.") })
+          .nullish(),
+        response: answers({ 201: Created }),
+      },
+    },
+    async ({ params, query, body, headers }, reply) => {
+      const receipt = receiptFor(`fork ${params.id}`, headers, body ?? {});
+      return reply
+        .status(201)
+        .send({ id: await engine.fork(params.id, query.name ?? HOST, body?.message_id, receipt) });
+    },
+  );
+}
+
+function receiptFor(
+  scope: string,
+  headers: z.infer<typeof Idempotent>,
+  body: object,
+): { key: string; body: string } | undefined {
+  const key = headers["idempotency-key"];
+  // The empty name before the colon keeps these keys apart from any person's command ids.
+  return key === undefined ? undefined : { key: `:${scope}:${key}`, body: JSON.stringify(body) };
+}
+
+function offer(name: string, roster: Roster | InputError): z.infer<typeof Offer> {
+  if (roster instanceof InputError) return { name, bots: [], error: roster.message };
+  const { name: title, topic, goal } = roster;
+  return { name, title, topic, goal, bots: roster.bots.map(({ name, role }) => ({ name, role })) };
+}

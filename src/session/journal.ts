@@ -1,0 +1,73 @@
+import { type Fault, Refusal } from "../protocol/errors.js";
+import type { Draft } from "../protocol/events.js";
+import { apply, statusAfter } from "../protocol/fold.js";
+import type { SessionState } from "../protocol/state.js";
+import { type OwnedLog, OwnershipLost, type Receipt } from "../store/log.js";
+import { type Cause, stamp } from "./stamp.js";
+import type { World } from "./world.js";
+
+const STORAGE_FAULT: Fault = {
+  code: "storage_failed",
+  message: "The database cannot be written; the disk may be full. Free some space, then resume.",
+};
+const STORAGE_PAUSE = { reason: "The session cannot be stored.", error: STORAGE_FAULT };
+
+/** A session's only way to its log: stores events, and only then folds and announces them. */
+export class Journal {
+  /** `failing`: a write has failed, and the session is paused, although the log cannot say so yet. */
+  health: "sound" | "failing" | "lost" = "sound";
+
+  constructor(
+    private readonly state: SessionState,
+    private readonly log: OwnedLog,
+    private readonly world: World,
+  ) {}
+
+  /** Rejects with a `Refusal`, having stored and announced nothing. `onStored` runs before anyone hears. */
+  async commit(
+    drafts: (Draft & Cause)[],
+    also: { receipt?: Receipt; onStored?(): void } = {},
+  ): Promise<void> {
+    const { state, world } = this;
+    const events = stamp(state, world.now(), drafts);
+    try {
+      if (events.length > 0 || also.receipt)
+        await this.log.append(state.seq, events, statusAfter(state, events), also.receipt);
+    } catch (error) {
+      throw error instanceof OwnershipLost ? this.lose() : this.fail(error);
+    }
+    if (events.length > 0) this.health = "sound";
+    also.onStored?.();
+    for (const event of events) {
+      apply(state, event);
+      world.emit(event);
+    }
+  }
+
+  /** The event that records a pause which the log could not take at the time. */
+  pendingPause(): Draft[] {
+    const paused = this.health === "failing" && !this.state.end;
+    return paused ? [{ type: "session_update", status: "paused", ...STORAGE_PAUSE }] : [];
+  }
+
+  private fail(error: unknown): Refusal {
+    // An ended session has nothing to pause, and so nothing to record later.
+    if (this.health === "sound" && !this.state.end) {
+      this.health = "failing";
+      this.state.pause = STORAGE_PAUSE;
+      this.world.onFault(error);
+      this.world.emit({ type: "error", ...STORAGE_FAULT });
+    }
+    return new Refusal("storage_failed", STORAGE_FAULT.message);
+  }
+
+  private lose(): Refusal {
+    if (this.health !== "lost") this.world.onLost();
+    this.health = "lost";
+    return ownershipLost();
+  }
+}
+
+export function ownershipLost(): Refusal {
+  return new Refusal("shutting_down", "Another process has taken this session over. Connect again.");
+}

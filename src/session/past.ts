@@ -1,0 +1,79 @@
+import { Refusal } from "../protocol/errors.js";
+import type { Draft } from "../protocol/events.js";
+import type { Message, SessionState } from "../protocol/state.js";
+import { NO_USAGE } from "../protocol/usage.js";
+import { isParty } from "../protocol/visibility.js";
+
+function messageById(state: SessionState, id: string): Message {
+  const message = state.messages.findLast(({ message_id }) => message_id === id);
+  if (message) return message;
+  throw new Refusal("not_found", "There is no such message. A rewind may have dropped it.");
+}
+
+export function rewindTo(state: SessionState, message_id: string): Draft {
+  return { type: "rewind", message_id, from_seq: messageById(state, message_id).seq };
+}
+
+/** A rewind to the last reply, and the floor for its bot. It never drops what a person has said. */
+export function regenerate(state: SessionState, actor: string): Draft[] {
+  const last = state.messages.at(-1);
+  if (last?.from !== "bot" || !isParty(actor, last)) {
+    throw new Refusal(
+      "cannot_regenerate",
+      "The last message is not a bot's reply to you. Use rewind to go further back.",
+    );
+  }
+  if (!state.bots.some(({ name, muted }) => name === last.speaker && !muted)) {
+    throw new Refusal("cannot_regenerate", `${last.speaker} is muted or has left the table.`);
+  }
+  return [
+    rewindTo(state, last.message_id),
+    { type: "decision", action: "select_speaker", bot_name: last.speaker, by: "host", to: last.to },
+  ];
+}
+
+/**
+ * The log of a new session with the messages through `message_id`, and the table as it is now. It is written
+ * afresh, so it holds nothing that was rewound and has spent nothing.
+ */
+export function forkOf(
+  state: SessionState,
+  actor: string,
+  message_id?: string,
+): (Draft & { at?: string; actor?: string })[] {
+  const through = message_id === undefined ? state.seq : messageById(state, message_id).seq;
+  const roster = {
+    ...state.roster,
+    goal: state.goal ?? undefined,
+    instructions: state.instructions ?? undefined,
+    limits: state.limits,
+    bots: state.bots.map(({ muted, failures, lastTurn, ...bot }) => bot),
+  };
+  return [
+    { type: "session_start", roster, forked_from: { session_id: state.id, message_id }, actor },
+    ...state.bots
+      .filter(({ muted }) => muted)
+      .map(({ name }): Draft => ({ type: "session_update", bot_changed: { name, muted: true } })),
+    ...state.messages
+      .filter((message) => message.seq <= through && message !== state.open?.message)
+      .flatMap(copyOf),
+    { type: "session_update", status: "paused", reason: `Forked from ${state.id}.`, actor },
+  ];
+}
+
+function copyOf({
+  message_id,
+  speaker,
+  text,
+  to,
+  at,
+  status,
+  model = "unknown",
+}: Message): (Draft & { at: string })[] {
+  const head = { message_id, speaker, to, at };
+  if (status === undefined) return [{ type: "message", ...head, text }];
+  return [
+    { type: "turn_start", ...head },
+    { type: "complete", ...head, text, status, model, usage: NO_USAGE },
+  ];
+}

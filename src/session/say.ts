@@ -1,0 +1,64 @@
+import { botNamed, mentionedBots } from "../protocol/addressing.js";
+import type { CommandOf } from "../protocol/commands.js";
+import { Refusal } from "../protocol/errors.js";
+import type { DraftOf } from "../protocol/events.js";
+import { nameKey, sameName } from "../protocol/names.js";
+import type { Seat, SessionState } from "../protocol/state.js";
+import type { World } from "./world.js";
+
+/** A person's message, aloud or whispered, with the bots that it hands the floor to. */
+export function say(
+  state: SessionState,
+  world: World,
+  command: CommandOf<"say">,
+  actor: string,
+): DraftOf<"message"> {
+  const speaker = command.as ?? actor;
+  refuseBotName(state, speaker);
+  const message = {
+    ...messageFrom(state, world.newId(), speaker, command.text),
+    interrupt: command.interrupt || undefined,
+  };
+  if (command.to === undefined) return message;
+  const to = [...new Set([command.to].flat().map((name) => recipient(state, world, name)))];
+  // An @name inside a whisper calls on nobody: that bot could not hear the call.
+  return {
+    ...message,
+    to,
+    mentions: unmuted(to.flatMap((name) => state.bots.filter((bot) => bot.name === name))),
+  };
+}
+
+export function messageFrom(
+  state: SessionState,
+  message_id: string,
+  speaker: string,
+  text: string,
+): DraftOf<"message"> {
+  return { type: "message", message_id, speaker, text, mentions: unmuted(mentionedBots(state, text)) };
+}
+
+function unmuted(bots: Seat[]): string[] | undefined {
+  const names = bots.filter((bot) => !bot.muted).map((bot) => bot.name);
+  return names.length > 0 ? names : undefined;
+}
+
+/** A person's whole name comes before a bot's short one, so that a secret never goes to a near match. */
+function recipient(state: SessionState, world: World, name: string): string {
+  const known = state.names.get(nameKey(name));
+  const person =
+    known?.from === "person" ? known.name : world.audience().named.find((one) => sameName(one, name));
+  const found = person ?? botNamed(state, name)?.name;
+  if (found !== undefined) return found;
+  throw new Refusal(
+    "not_found",
+    `No bot is called ${JSON.stringify(name)}, nor any person who is here or has spoken.`,
+  );
+}
+
+/** A name that is or was a bot's stays a bot's, so that its lines stay its own. */
+export function refuseBotName(state: SessionState, name: string): void {
+  const known = state.names.get(nameKey(name));
+  if (known?.from === "bot")
+    throw new Refusal("name_taken", `${known.name} is a bot's name here. Choose another.`);
+}
