@@ -3,7 +3,7 @@ name: Design review
 topic: >-
   Our product pages take 3 seconds to load. Milo proposes to cache each page for 10 minutes,
   price included, and to ship it on Friday. In his test, pages load in 0.2 seconds. Prices
-  change about 20 times a day. Do we ship it?
+  change about 20 times a day. Do we ship it? @Ada, you first.
 goal: Decide whether the cache ships on Friday, with one safeguard against stale prices and one named owner.
 instructions: >-
   Keep each reply under 50 words and make one point. Everyone who is needed is at the table, so

@@ -4,7 +4,7 @@ import { labelled, NOTE_MARK, withoutMarkers } from "../protocol/transcript.js";
 import { isParty } from "../protocol/visibility.js";
 
 const MANNERS = `How to take part:
-- Write only your own next message, as you would say it aloud. No name label, and never another speaker's lines.
+- Write only your own next chat message, in the first person. No name label, and never another speaker's lines.
 - Keep it short: one to three sentences, unless you are asked for more.
 - Respond to what was just said, then add one thing of your own: a fact, a doubt, a question or a proposal.
 - Stay in character. Do not agree to be polite, and do not repeat or sum up what has been said. Give way when you are really persuaded.`;
@@ -71,7 +71,7 @@ function closingNote(state: SessionState, bot: Seat, said: Message[]): string {
     `${NOTE_MARK}Your turn, ${bot.name}`,
     last === undefined && "Open the conversation.",
     last?.speaker === bot.name && "Go on with something you have not said yet.",
-    last && last.speaker !== bot.name && `Answer ${last.speaker} in your own voice, with something new.`,
+    last && last.speaker !== bot.name && `Type your reply to ${last.speaker}, and add something new.`,
     said.some(({ to }) => to) && "Everyone hears this reply. What was whispered is private.",
     state.goal !== null && turnsLeft < CLOSING_TURNS && "Time is nearly up: say what you would settle on.",
   ]

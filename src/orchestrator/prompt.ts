@@ -2,7 +2,7 @@ import type { Prompt } from "../models/model.js";
 import { HOST } from "../protocol/names.js";
 import { type Seat, type SessionState, saidAloud } from "../protocol/state.js";
 import { labelled, NOTE_MARK, withoutMarkers } from "../protocol/transcript.js";
-import { eligibleBots, mayEnd } from "./eligibility.js";
+import { eligibleBots, mayEnd, volunteers } from "./eligibility.js";
 
 /** Who is there to answer the bots. */
 export interface Audience {
@@ -59,12 +59,16 @@ function manner(talkativeness: number | undefined): string {
 
 function closingNote(state: SessionState, { people, unattended }: Audience, correction?: string): string {
   const names = eligibleBots(state).map((bot) => bot.name);
+  const unheard = volunteers(eligibleBots(state))
+    .filter(({ lastTurn }) => lastTurn === 0)
+    .map((bot) => bot.name);
   const present = people.filter((name) => name !== HOST);
   return [
     `${NOTE_MARK}Your decision`,
     unattended && "No person is here and nobody will speak, so do not hold.",
     !unattended && present.length > 0 && `People in the room: ${present.join(", ")}.`,
     `Bots that may speak next: ${names.join(", ") || "none"}.`,
+    state.turns > 0 && unheard.length > 0 && `Not heard yet: ${unheard.join(", ")}.`,
     mayEnd(state) && "If the goal has been reached, call end_session.",
     state.goal !== null && !mayEnd(state) && "It is too early to end.",
     correction && `Your last answer was refused. ${correction}`,

@@ -71,6 +71,7 @@ function connectionFault(error: Error): Fault {
   while (root.cause instanceof Error) root = root.cause;
   const code = asText(asObject(root).code);
   // A server that hangs up was reached, and the next request may well get through.
-  if (/ECONNRESET|EPIPE|UND_ERR_SOCKET/.test(code)) return new Fault("broken", "the connection was lost");
+  if (/ECONNRESET|EPIPE|UND_ERR_SOCKET/.test(code))
+    return new Fault("broken", "the connection was lost", { unanswered: true });
   return new Fault("unreachable", code || root.message);
 }

@@ -22,6 +22,8 @@ interface Particulars {
   /** The request field that the provider blamed. */
   param?: string;
   retryAfterMs?: number;
+  /** The server hung up before any answer. */
+  unanswered?: boolean;
   /** What the model wrote, where the provider could not read it as a call. */
   generation?: string;
 }

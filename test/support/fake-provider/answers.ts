@@ -25,6 +25,7 @@ export interface Script {
   /** Writes one byte at a time, which splits events and characters. */
   byteByByte?: boolean;
   stallBeforeHeaders?: boolean;
+  hangUp?: boolean;
   stallAfterDone?: boolean;
   /** Answers with one JSON body although a stream was asked for. */
   unstreamed?: boolean;

@@ -6,6 +6,7 @@ import type { Body } from "./checks.js";
 /** Plays a script on the wire. Gives true if it dropped the connection itself. */
 export async function send(res: ServerResponse, body: Body, script: Script): Promise<boolean> {
   const closed = new Promise<void>((resolve) => (res.destroyed ? resolve() : res.once("close", resolve)));
+  if (script.hangUp) return Boolean(res.destroy());
   if (script.stallBeforeHeaders) await closed;
   else if (script.http) sendWhole(res, script.http);
   else if (body.stream && !script.unstreamed) return sendStream(res, body, script, closed);
