@@ -8,6 +8,12 @@ const LiveQuery = AsName.extend({
   after: After.default(0).describe('The last `seq` that the client has, or "now".'),
 });
 
+const StreamEvent = z.object({
+  event: z.string(),
+  id: z.string().optional(),
+  data: z.string().describe("The frame, as JSON."),
+});
+
 /** The two ways to follow a session as it happens. The caller is settled last, so a revocation cannot slip by. */
 export function liveRoutes(app: App, { engine, access, settings }: Services): void {
   const config = { needs: "watcher" } as const;
@@ -44,7 +50,7 @@ export function liveRoutes(app: App, { engine, access, settings }: Services): vo
         querystring: LiveQuery,
         headers: z.object({ "last-event-id": Seq.optional().describe("Takes the place of `after`.") }),
         response: answers({
-          200: { description: "Frames.", content: { "text/event-stream": { schema: z.string() } } },
+          200: { description: "Frames.", content: { "text/event-stream": { schema: StreamEvent } } },
         }),
       },
     },

@@ -10,15 +10,25 @@ import { type App, AsName, answers, Idempotent, NoContent, type Services, Sessio
 
 const { $schema: _, ...rosterShape } = z.toJSONSchema(Roster, { io: "input" });
 
-const NewSession = z.strictObject({
-  // `checkRoster` checks the object, with better messages; the document still shows its shape.
-  roster: z.union(
-    [z.string().describe("A roster file's name, without its ending."), z.looseObject({}).meta(rosterShape)],
-    "must be a roster's name or a roster object",
-  ),
-  topic: Speech.optional(),
-  goal: Speech.optional(),
-});
+const NewSession = z
+  .strictObject({
+    // `checkRoster` checks the object, with better messages; the document still shows its shape.
+    roster: z.union(
+      [z.string().describe("A roster file's name, without its ending."), z.looseObject({}).meta(rosterShape)],
+      "must be a roster's name or a roster object",
+    ),
+    topic: Speech.optional(),
+    goal: Speech.optional(),
+  })
+  .meta({
+    examples: [
+      { roster: "debate" },
+      {
+        roster: { bots: [{ name: "Ada", system_prompt: "You doubt every estimate." }] },
+        topic: "Ship on Friday?",
+      },
+    ],
+  });
 
 const Created = z.object({ id: z.string() }).describe("The new session.");
 
