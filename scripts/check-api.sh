@@ -18,11 +18,6 @@ until [ -s address ]; do kill -0 $server; sleep 0.1; done
 url=$(cat address)
 
 auth="Authorization: Bearer $ROUNDTABLE_TOKEN"
-create() { curl -fsS "$url$1" -H "$auth" -H 'content-type: application/json' -d "$2" | node -p 'JSON.parse(fs.readFileSync(0)).id'; }
-session=$(create /v1/sessions '{"roster":"design-review"}')
-invite=$(create "/v1/sessions/$session/invites" '{"role":"watcher"}')
-message=$(curl -fsS "$url/v1/sessions/$session" -H "$auth" | node -p 'JSON.parse(fs.readFileSync(0)).messages[0].message_id')
-
 checks=not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth
 check() { "$venv/bin/st" run "$url/openapi.json" -H "$auth" --checks $checks --max-examples 30 --seed 1 "$@"; }
 
@@ -30,6 +25,10 @@ check() { "$venv/bin/st" run "$url/openapi.json" -H "$auth" --checks $checks --m
 check --phases coverage,fuzzing
 
 # Then on a real session, within the limit on commands. Deleting it would leave the rest nothing to work on.
+create() { curl -fsS "$url$1" -H "$auth" -H 'content-type: application/json' -d "$2" | node -p 'JSON.parse(fs.readFileSync(0)).id'; }
+session=$(create /v1/sessions '{"roster":"design-review"}')
+invite=$(create "/v1/sessions/$session/invites" '{"role":"watcher"}')
+message=$(curl -fsS "$url/v1/sessions/$session" -H "$auth" | node -p 'JSON.parse(fs.readFileSync(0)).messages[0].message_id')
 cat >schemathesis.toml <<TOML
 [parameters]
 "path.id" = "$session"

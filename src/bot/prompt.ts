@@ -71,7 +71,9 @@ function closingNote(state: SessionState, bot: Seat, said: Message[]): string {
     `${NOTE_MARK}Your turn, ${bot.name}`,
     last === undefined && "Open the conversation.",
     last?.speaker === bot.name && "Go on with something you have not said yet.",
-    last && last.speaker !== bot.name && `Type your reply to ${last.speaker}, and add something new.`,
+    last &&
+      last.speaker !== bot.name &&
+      `As ${bot.name}, respond to what ${last.speaker} said, and add something new.`,
     said.some(({ to }) => to) && "Everyone hears this reply. What was whispered is private.",
     state.goal !== null && turnsLeft < CLOSING_TURNS && "Time is nearly up: say what you would settle on.",
   ]
