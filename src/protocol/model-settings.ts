@@ -23,6 +23,8 @@ export interface ProviderSettings {
 
 export interface ModelFacts {
   contextWindow?: number;
+  /** In US dollars for a million tokens. */
+  price?: { input: number; output: number; cached?: number };
   /** Added to the body of every request for this model. */
   extraBody?: Record<string, unknown>;
   /** For provider `embedded`: the folder or GGUF file that this name stands for. */

@@ -44,17 +44,28 @@ const MaxTurns = z.int().positive().nullable();
 const MinTurns = z.int().nonnegative();
 const MaxStreak = z.int().positive().nullable();
 
+/** What a session may spend. The operator sets ceilings in the same keys. */
+export const Budgets = z
+  .strictObject({
+    max_total_tokens: z.int().positive().nullable().describe("Input and output tokens of every call."),
+    max_cost_usd: z.number().positive().nullable().describe("Needs a known price for every model."),
+    max_minutes: z.number().positive().nullable().describe("Time spent running, not holding or paused."),
+  })
+  .partial();
+export type Budgets = z.infer<typeof Budgets>;
+
 export const Limits = z.strictObject({
   max_turns: MaxTurns.default(50).describe("Bot turns, then the session ends. Null for no limit."),
   min_turns: MinTurns.default(1).describe(
     "The orchestrator cannot end the session before this many replies.",
   ),
   max_streak: MaxStreak.optional().describe("Bot turns since a person spoke, then the session holds."),
+  ...Budgets.shape,
 });
 export type Limits = z.infer<typeof Limits>;
 
 export const LimitChanges = z
-  .strictObject({ max_turns: MaxTurns, min_turns: MinTurns, max_streak: MaxStreak })
+  .strictObject({ max_turns: MaxTurns, min_turns: MinTurns, max_streak: MaxStreak, ...Budgets.shape })
   .partial();
 export type LimitChanges = z.infer<typeof LimitChanges>;
 
@@ -78,6 +89,10 @@ export const rosterKeys = {
     .strictObject({ ...modelKeys, instructions: Speech.optional().describe("Added to its prompt.") })
     .optional(),
   allow_repeat: z.boolean().default(false).describe("May a bot follow itself with nobody speaking between?"),
+  speculate: z
+    .boolean()
+    .optional()
+    .describe("Start a likely speaker while the orchestrator decides. On unless false."),
   limits: Limits.superRefine((limits, context) => {
     const message = limitsConflict(limits);
     if (message) context.addIssue({ code: "custom", path: ["min_turns"], message });
