@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Usage } from "../protocol/usage.js";
 import { estimateTokens } from "./estimate.js";
-import type { ChoiceRequest, Model, Prompt, ReplyRequest, ToolCall } from "./model.js";
+import type { ChoiceRequest, Facts, Model, Prompt, ReplyRequest, ToolCall } from "./model.js";
 import { wait } from "./wait.js";
 
 const PIECE_MS = 3;
@@ -24,6 +24,10 @@ const SENTENCE = [OPENERS, ...CLAUSE, LINKS, ...CLAUSE];
 /** Offline stand-in for a model. Its answers depend on the request alone. */
 export class MockModel implements Model {
   readonly id = "mock/offline";
+
+  async facts(): Promise<Facts> {
+    return { priced: true, parallel: true };
+  }
 
   async reply(request: ReplyRequest): Promise<"ok" | "truncated"> {
     const { prompt, speaker, signal, maxTokens } = request;

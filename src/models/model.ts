@@ -59,9 +59,22 @@ export interface ChoiceRequest extends ModelRequest {
   allowed: ToolCall[];
 }
 
+export interface Facts {
+  /** In tokens. It may shrink after a `context_overflow`. */
+  contextWindow?: number;
+  /** The window is a guess, for a server that drops what does not fit without saying so. */
+  windowAssumed?: boolean;
+  /** Every call's usage has a `cost_usd`, which is 0 for a free model. */
+  priced: boolean;
+  /** It may serve two requests at once. */
+  parallel: boolean;
+}
+
 export interface Model {
   /** `provider/model`, as stored with each reply. */
   readonly id: string;
+  /** What is known so far; calls may teach more. Cheap after the first time, and never rejects. */
+  facts(): Promise<Facts>;
   /**
    * Streams one reply and says how it ended. Passing faults are retried until the first text has been
    * handed on; after that, and for any other fault, it rejects with a `ModelError`.

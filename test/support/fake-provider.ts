@@ -17,7 +17,7 @@ import { send, sendWhole } from "./fake-provider/send.js";
 export * from "./fake-provider/answers.js";
 
 export interface FakeRequest {
-  kind: "decide" | "reply";
+  kind: "decide" | "reply" | "summary";
   /** From the first line of a bot's system prompt, `You are <Name>.` */
   speaker?: string;
   body: Body;
@@ -29,11 +29,14 @@ export interface FakeRequest {
   disconnected: boolean;
 }
 
+const SUMMARY = "The group has talked the topic over.";
+
 type Handler = (request: FakeRequest) => Answer | undefined | Promise<Answer | undefined>;
 
 export interface FakeOptions extends Quirks {
   decide?: Handler;
   reply?: Handler;
+  summary?: Handler;
   /** Any other key gets a 401 that echoes part of it, as OpenAI's does. */
   apiKey?: string;
   /** What `/models` lists. When set, any other model gets a 404. */
@@ -62,10 +65,10 @@ export async function startFakeProvider(options: FakeOptions = {}) {
         error: { message: `The model \`${body.model}\` does not exist`, code: "model_not_found" },
       });
 
-    const [queue, handler] = kind === "decide" ? [decisions, options.decide] : [replies, options.reply];
-    const fallback = kind === "decide" ? hold() : freshSentence(requests.length);
+    const queue = { decide: decisions, reply: replies, summary: [] }[kind];
+    const fallback = { decide: hold(), reply: freshSentence(requests.length), summary: SUMMARY }[kind];
     const script = toScript(
-      forcedAnswer(body, options) ?? queue.shift() ?? (await handler?.(request)) ?? fallback,
+      forcedAnswer(body, options) ?? queue.shift() ?? (await options[kind]?.(request)) ?? fallback,
     );
     const counted = { ...(kind === "decide" ? withUsage({}, 8, 2) : withUsage({}, 15, 5)), ...script };
     return body.tools ? counted : callsAsJson(counted);
@@ -120,7 +123,7 @@ export async function startFakeProvider(options: FakeOptions = {}) {
 
 function describe(body: Body, headers: IncomingHttpHeaders, quirks: Quirks): FakeRequest {
   const system = body.messages.find((message) => message.role === "system")?.content ?? "";
-  const kind = system.includes("select_speaker") ? "decide" : "reply";
+  const kind = kindOf(system);
   const speaker = kind === "reply" ? /^You are (.+)\.(?:\n|$)/.exec(system)?.[1] : undefined;
   return {
     kind,
@@ -131,6 +134,11 @@ function describe(body: Body, headers: IncomingHttpHeaders, quirks: Quirks): Fak
     text: textOf(keptMessages(body, quirks)),
     disconnected: false,
   };
+}
+
+function kindOf(system: string): FakeRequest["kind"] {
+  if (system.startsWith("You write summaries")) return "summary";
+  return system.includes("select_speaker") ? "decide" : "reply";
 }
 
 function callsAsJson({ calls, ...script }: Script): Script {

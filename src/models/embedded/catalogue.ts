@@ -68,3 +68,6 @@ export const CATALOGUE: ReadonlyMap<string, Release> = new Map([
 function release(name: string, revision: string, files: [string, number, string][]): [string, Release] {
   return [name, { revision, files: files.map(([name, bytes, sha256]) => ({ name, bytes, sha256 })) }];
 }
+
+/** In tokens, where the operator sets none. A model that was trained on less gets less. */
+export const DEFAULT_WINDOW = 8192;

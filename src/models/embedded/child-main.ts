@@ -2,6 +2,7 @@
 
 import { ModelError } from "../model.js";
 import { Caches } from "./caches.js";
+import { DEFAULT_WINDOW } from "./catalogue.js";
 import { ChatFormat } from "./chat-format.js";
 import { choose } from "./choose.js";
 import { reasonOf } from "./errors.js";
@@ -10,8 +11,6 @@ import { obtain } from "./obtain.js";
 import { reply } from "./reply.js";
 import type { Bench } from "./run.js";
 import { loadModel, startRuntime } from "./runtime.js";
-
-const DEFAULT_WINDOW = 8192;
 
 type Loaded = Pick<Bench, "model" | "format" | "caches">;
 
@@ -62,7 +61,7 @@ async function perform(
 ): Promise<Results[keyof Results]> {
   if (job.kind === "load") {
     loaded = await load(job, report);
-    return null;
+    return loaded.caches.window;
   }
   if (!loaded) throw new Error("it has not been loaded");
   const bench = { ...loaded, signal, report };

@@ -2,13 +2,14 @@ import { basename, resolve } from "node:path";
 import type { Usage } from "../../protocol/usage.js";
 import {
   type ChoiceRequest,
+  type Facts,
   type Model,
   ModelError,
   type ModelRequest,
   type ReplyRequest,
   type ToolCall,
 } from "../model.js";
-import { CATALOGUE } from "./catalogue.js";
+import { CATALOGUE, DEFAULT_WINDOW } from "./catalogue.js";
 import { reasonOf, unavailable } from "./errors.js";
 import type { ChooseJob, Progress, ReplyJob, Results, Source, Update } from "./messages.js";
 import { ModelProcess } from "./model-process.js";
@@ -34,6 +35,7 @@ export class EmbeddedModel implements Model {
   readonly #name: string;
   readonly #options: EmbeddedOptions;
   #started?: Started;
+  #loadedWindow?: number;
 
   constructor(options: EmbeddedOptions) {
     const { name, path } = options;
@@ -47,6 +49,12 @@ export class EmbeddedModel implements Model {
   async prepare(): Promise<void> {
     const { process, loaded } = this.#start();
     await process.awaited(loaded);
+  }
+
+  /** Starts nothing, so until the model has loaded the window is the one that will be asked for. */
+  async facts(): Promise<Facts> {
+    const contextWindow = this.#loadedWindow ?? this.#options.contextWindow ?? DEFAULT_WINDOW;
+    return { contextWindow, priced: true, parallel: false };
   }
 
   reply(request: ReplyRequest): Promise<"ok" | "truncated"> {
@@ -99,6 +107,9 @@ export class EmbeddedModel implements Model {
     void process.ended.then(forget);
     const loaded = process
       .run({ kind: "load", source, contextWindow }, ({ progress }) => progress && onProgress?.(progress))
+      .then((window) => {
+        this.#loadedWindow = window;
+      })
       .catch(async (error: unknown) => {
         forget();
         await process.stop();

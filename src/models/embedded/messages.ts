@@ -38,7 +38,8 @@ export interface ChooseJob {
 export type Job = LoadJob | ReplyJob | ChooseJob;
 
 export interface Results {
-  load: null;
+  /** The context window. */
+  load: number;
   reply: "ok" | "truncated";
   choose: ToolCall;
 }
