@@ -44,6 +44,7 @@ function describe(settings: Settings): Record<string, Row> {
     heartbeat_seconds: settings.heartbeatSeconds,
     requests_per_second: settings.requestsPerSecond,
     log_level: settings.logLevel,
+    daily_cost_usd: settings.dailyCostUsd,
   };
   const rows: Record<string, Row> = {};
   for (const [name, value] of Object.entries(values)) {
@@ -52,22 +53,35 @@ function describe(settings: Settings): Record<string, Row> {
   }
   if (providerChosenBy === "key")
     rows.provider = { value: models.provider, from: "the first one that is set up" };
+  for (const [key, row] of rowsOf(settings.ceilings, settings.settingsFile ?? ""))
+    rows[`limits.${key}`] = row;
   for (const [name, provider] of Object.entries(models.providers)) {
     for (const [key, row] of providerRows(name, provider, settings)) rows[`providers.${name}.${key}`] = row;
   }
-  for (const [name, { contextWindow, path, extraBody }] of Object.entries(models.models)) {
+  for (const [name, { contextWindow, price, path, extraBody }] of Object.entries(models.models)) {
     const from =
       name === models.model && path ? (origins.ROUNDTABLE_MODEL ?? "") : (settings.settingsFile ?? "");
     // Some gateways take a key in the body, so only the names of its fields are shown.
-    const facts = { context_window: contextWindow, path, extra_body: extraBody && Object.keys(extraBody) };
+    const facts = {
+      context_window: contextWindow,
+      input_usd_per_mtok: price?.input,
+      output_usd_per_mtok: price?.output,
+      cached_usd_per_mtok: price?.cached,
+      path,
+      extra_body: extraBody && Object.keys(extraBody),
+    };
     for (const [key, row] of rowsOf(facts, from)) rows[`models.${name}.${key}`] = row;
   }
   return rows;
 }
 
-function providerRows(name: string, provider: ProviderSettings, settings: Settings): [string, Row][] {
+function providerRows(
+  name: string,
+  provider: ProviderSettings & { parallel?: boolean },
+  settings: Settings,
+): [string, Row][] {
   const { origins, settingsFile = "" } = settings;
-  const { baseUrl, apiKey, apiKeyEnv, timeoutSeconds, maxRetries, model } = provider;
+  const { baseUrl, apiKey, apiKeyEnv, timeoutSeconds, maxRetries, model, parallel } = provider;
   const urlOrigin = { openai: origins.OPENAI_BASE_URL, ollama: origins.OLLAMA_HOST };
   const urlFrom = name === "openai" || name === "ollama" ? urlOrigin[name] : undefined;
   return [
@@ -76,7 +90,7 @@ function providerRows(name: string, provider: ProviderSettings, settings: Settin
       urlFrom ?? settingsFile,
     ),
     ...(apiKeyEnv ? rowsOf({ key: mask(apiKey) }, origins[apiKeyEnv] ?? apiKeyEnv) : []),
-    ...rowsOf({ timeout_seconds: timeoutSeconds, max_retries: maxRetries, model }, settingsFile),
+    ...rowsOf({ timeout_seconds: timeoutSeconds, max_retries: maxRetries, model, parallel }, settingsFile),
   ];
 }
 

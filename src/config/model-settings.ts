@@ -85,20 +85,29 @@ function readProvider(name: string, { reader, file }: SettingInputs): ProviderSe
     timeoutSeconds: entry?.timeout_seconds,
     maxRetries: entry?.max_retries,
     model: entry?.model,
+    parallel: entry?.parallel,
   });
 }
 
 function modelFacts({ file, pathOf }: SettingInputs): Record<string, ModelFacts> {
   return Object.fromEntries(
-    Object.entries(file.models ?? {}).map(([name, { context_window, extra_body, path } = {}]) => [
+    Object.entries(file.models ?? {}).map(([name, { context_window, extra_body, path, ...rates } = {}]) => [
       name,
       withoutUnset({
         contextWindow: context_window,
+        price: priceOf(rates),
         extraBody: extra_body,
         path: path && pathOf({ value: path, source: "settings file" }),
       }),
     ]),
   );
+}
+
+function priceOf(
+  rates: { [rate in `${"input" | "output" | "cached"}_usd_per_mtok`]?: number },
+): ModelFacts["price"] {
+  const { input_usd_per_mtok: input, output_usd_per_mtok: output, cached_usd_per_mtok: cached } = rates;
+  return input === undefined || output === undefined ? undefined : withoutUnset({ input, output, cached });
 }
 
 /** A model set beside one provider means nothing to another, so `--provider` leaves it behind. */

@@ -70,6 +70,13 @@ export const Seconds = numberText(
   "must be a number of seconds, above 0 and within a day",
 );
 
+export const Dollars = numberText(
+  /^\d*\.?\d+$/,
+  Number.MIN_VALUE,
+  Number.MAX_VALUE,
+  "must be a number of US dollars above 0, such as 2.50",
+);
+
 export function commaList(item: z.ZodType<string, string>): z.ZodType<string[], string> {
   return z
     .string()

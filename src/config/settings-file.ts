@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { BUILT_IN_PROVIDERS } from "../protocol/model-settings.js";
+import { Budgets } from "../protocol/roster.js";
 import { checkValue, type Finding } from "./check-value.js";
 import { InputError, quote } from "./input-error.js";
 import { AllowedHost, BaseUrl, ListenHost, Origin, Text } from "./setting-values.js";
@@ -20,12 +21,18 @@ const Provider = z
     timeout_seconds: z.number().positive().max(86_400).describe("How long the provider may stay silent."),
     max_retries: z.int().min(0).max(100).describe("How often a passing fault is retried."),
     model: Text.describe("The model for a bot that names this provider and no model."),
+    parallel: z.boolean().describe("Whether it can serve two requests at once."),
   })
   .partial();
+
+const Rate = z.number().nonnegative();
 
 const Model = z
   .strictObject({
     context_window: z.int().positive().describe("In tokens."),
+    input_usd_per_mtok: Rate.describe("US dollars for a million input tokens."),
+    output_usd_per_mtok: Rate.describe("US dollars for a million output tokens."),
+    cached_usd_per_mtok: Rate.describe("For input read from the provider's cache. The input rate if unset."),
     extra_body: z.record(z.string(), z.unknown()).describe("Added to the body of every request."),
     path: Text.describe("For provider embedded: a GGUF file or its folder, relative to this file."),
   })
@@ -44,6 +51,10 @@ export const SettingsFile = z
     data_dir: Text.describe("The database's folder, relative to this file."),
     allowed_origins: z.array(Origin).describe("Web pages that may connect."),
     allowed_hosts: z.array(AllowedHost).describe("Further names that this server is reached by."),
+    limits: Budgets.extend({ max_turns: z.int().positive().nullable().optional() }).describe(
+      "Ceilings for every session, which a roster can only lower.",
+    ),
+    daily_cost_usd: z.number().positive().describe("What all sessions together may spend in a day."),
     providers: z
       .record(z.string(), Provider.optional())
       .describe("Your own providers, and changes to built-in ones."),
@@ -56,7 +67,11 @@ export type SettingsFile = z.infer<typeof SettingsFile>;
 export function parseSettingsFile(bytes: Uint8Array, file: string): SettingsFile {
   const source = readYaml(bytes, file, SettingsFile);
   const value = source.value ?? {};
-  const findings = [...checkValue(SettingsFile, value, elsewhere), ...providerFindings(value)];
+  const findings = [
+    ...checkValue(SettingsFile, value, elsewhere),
+    ...providerFindings(value),
+    ...priceFindings(value),
+  ];
   const problems = [...source.problems, ...findings.map(source.locate)];
   if (problems.length > 0) throw new InputError(problems);
   return SettingsFile.parse(value);
@@ -69,6 +84,17 @@ function elsewhere(key: string): string | undefined {
     return `set the variable ROUNDTABLE_${key.toUpperCase()} instead`;
   }
   return /^(bots|topic|goal)$/.test(key) ? "it belongs in a roster" : undefined;
+}
+
+/** Half a price would make a cost limit count too little. */
+function priceFindings(settings: unknown): Finding[] {
+  const models = valueAt(settings, ["models"]);
+  return Object.entries(isMapping(models) ? models : {}).flatMap(([name, entry]): Finding[] => {
+    const has = (rate: string): boolean => valueAt(entry, [`${rate}_usd_per_mtok`]) !== undefined;
+    if (!["input", "output", "cached"].some(has) || (has("input") && has("output"))) return [];
+    const message = "a price needs both `input_usd_per_mtok` and `output_usd_per_mtok`";
+    return [{ path: ["models", name], message }];
+  });
 }
 
 function providerFindings(settings: unknown): Finding[] {

@@ -11,6 +11,7 @@ import { SettingReader } from "./setting-reader.js";
 import {
   AllowedHost,
   commaList,
+  Dollars,
   ListenHost,
   Origin,
   Port,
@@ -38,6 +39,10 @@ export interface Settings {
   /** HTTP requests from one client, on average. */
   requestsPerSecond: number;
   logLevel: string;
+  /** Limits that a roster can only lower. */
+  ceilings: { max_total_tokens?: number; max_cost_usd?: number; max_minutes?: number; max_turns?: number };
+  /** What all sessions together may spend in a day. */
+  dailyCostUsd?: number;
   /** The roundtable.yaml that was read, if any. */
   settingsFile?: string;
   /** Where each setting that is not at its default came from, by its variable's name. */
@@ -143,5 +148,10 @@ function readServerSettings(
     heartbeatSeconds: reader.read(Seconds, { variable: "ROUNDTABLE_HEARTBEAT_SECONDS" })?.value ?? 15,
     requestsPerSecond: reader.read(Rate, { variable: "ROUNDTABLE_REQUESTS_PER_SECOND" })?.value ?? 50,
     logLevel: reader.read(LogLevel, { variable: "ROUNDTABLE_LOG_LEVEL" })?.value ?? "warn",
+    ceilings: Object.fromEntries(Object.entries(file.limits ?? {}).filter(([, limit]) => limit)),
+    dailyCostUsd: reader.read(Dollars, {
+      variable: "ROUNDTABLE_DAILY_COST_USD",
+      file: ["daily_cost_usd", file.daily_cost_usd],
+    })?.value,
   };
 }
