@@ -1,7 +1,7 @@
 import type { Prompt, Turn } from "../models/model.js";
-import { type Message, type Seat, type SessionState, wasSaid } from "../protocol/state.js";
+import { recall } from "../protocol/recall.js";
+import type { Message, Seat, SessionState } from "../protocol/state.js";
 import { labelled, NOTE_MARK, withoutMarkers } from "../protocol/transcript.js";
-import { isParty } from "../protocol/visibility.js";
 
 const MANNERS = `How to take part:
 - Write only your own next chat message, in the first person. No name label, and never another speaker's lines.
@@ -17,10 +17,10 @@ const CLOSING_TURNS = 3;
 
 /** What one bot may see of the session, as the prompt for its next reply. */
 export function replyPrompt(state: SessionState, bot: Seat, whisperTo?: string[]): Prompt {
-  const said = state.messages.filter((message) => wasSaid(message) && isParty(bot.name, message));
+  const { earlier, recent: said } = recall(state, bot.name);
   return {
     system: systemPrompt(state, bot),
-    turns: turnsFor(bot, said),
+    turns: turnsFor(bot, earlier, said),
     note: whisperTo ? whisperNote(bot, whisperTo) : closingNote(state, bot, said),
   };
 }
@@ -41,9 +41,9 @@ function systemPrompt({ bots, goal, instructions }: SessionState, bot: Seat): st
   return withoutMarkers(sections.filter(Boolean).join("\n\n"));
 }
 
-function turnsFor(bot: Seat, said: Message[]): Turn[] {
+function turnsFor(bot: Seat, earlier: string[], said: Message[]): Turn[] {
   const turns: Turn[] = [];
-  let heard: string[] = [];
+  let heard = [...earlier];
   const endUserTurn = (): void => {
     turns.push({ role: "user", content: heard.join("\n") || SILENCE });
     heard = [];
@@ -66,10 +66,11 @@ function whisperNote(bot: Seat, to: string[]): string {
 
 function closingNote(state: SessionState, bot: Seat, said: Message[]): string {
   const last = said.findLast(({ to }) => !to);
-  const turnsLeft = (state.limits.max_turns ?? Number.POSITIVE_INFINITY) - state.turns;
+  // A guess is prompted before its turn has been counted.
+  const turnsLeft = (state.limits.max_turns ?? Number.POSITIVE_INFINITY) - state.turns - (state.open ? 0 : 1);
   return [
     `${NOTE_MARK}Your turn, ${bot.name}`,
-    last === undefined && "Open the conversation.",
+    last === undefined && state.summaries.length === 0 && "Open the conversation.",
     last?.speaker === bot.name && "Go on with something you have not said yet.",
     last &&
       last.speaker !== bot.name &&

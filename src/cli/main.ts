@@ -85,6 +85,16 @@ withSettings(program.command("check"))
   .option("--json", "print the resolved roster")
   .action(async (file, flags) => (await import("./check.js")).check(file, flags));
 
+withSettings(program.command("eval"))
+  .description("score the orchestrator on labelled turns")
+  .argument("<cases>", "a JSON Lines file of cases")
+  .option("--json", "print the scores and every case's result as one JSON object")
+  .option("--limit <n>", "score an evenly spread sample of this many cases")
+  .option("--provider <name>", "the orchestrator's provider")
+  .option("--model <name>", "the orchestrator's model")
+  .option("--mock", "send every call to the offline mock")
+  .action(async (file, flags) => (await import("./eval/index.js")).evaluate(file, flags));
+
 program
   .command("init")
   .description("write starter files")

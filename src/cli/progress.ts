@@ -8,18 +8,21 @@ interface Progress {
 
 const BAR_COLUMNS = 20;
 
-/** Shows a download in bytes: a bar on a terminal, and a line for every tenth anywhere else. */
-export function progressBar(stream: NodeJS.WriteStream = process.stderr): (progress: Progress) => void {
+/** A bar on a terminal, and a line for every tenth anywhere else. It counts bytes unless `amount` says otherwise. */
+export function progressBar(
+  stream: NodeJS.WriteStream = process.stderr,
+  amount: (count: number) => string = megabytes,
+): (progress: Progress) => void {
   let last = "";
   return ({ label, done, total }) => {
     const share = total > 0 ? Math.min(done / total, 1) : 0;
     const percent = Math.floor(share * 100);
-    const step = `${label} ${stream.isTTY ? `${percent} ${megabytes(done)}` : Math.floor(percent / 10)}`;
+    const step = `${label} ${stream.isTTY ? `${percent} ${amount(done)}` : Math.floor(percent / 10)}`;
     if (step === last) return;
     last = step;
 
     const name = plain(label).replace(/\s+/g, " ");
-    const figures = total > 0 ? `${percent}% of ${megabytes(total)}` : megabytes(done);
+    const figures = total > 0 ? `${percent}% of ${amount(total)}` : amount(done);
     if (!stream.isTTY) {
       stream.write(`${name}: ${figures}\n`);
       return;

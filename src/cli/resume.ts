@@ -1,5 +1,5 @@
 import { loadSettings } from "../config/settings.js";
-import { modelsOf } from "../engine/engine.js";
+import { modelsOf } from "../session/affordable.js";
 import { type DriveFlags, drive } from "./drive.js";
 import { ownName } from "./sit.js";
 

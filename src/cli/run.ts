@@ -1,9 +1,9 @@
 import { InputError } from "../config/input-error.js";
 import { loadRoster } from "../config/roster-file.js";
 import { loadSettings, providerNames } from "../config/settings.js";
-import { modelsOf } from "../engine/engine.js";
 import { describeIssues } from "../protocol/errors.js";
 import { type Roster, Speech } from "../protocol/roster.js";
+import { modelsOf } from "../session/affordable.js";
 import { type DriveFlags, drive } from "./drive.js";
 import { ownName } from "./sit.js";
 

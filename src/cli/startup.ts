@@ -20,6 +20,8 @@ export async function startRuntime(settings: Settings): Promise<Runtime> {
     dataDir: settings.dataDir,
     models,
     showThinking: settings.showThinking,
+    ceilings: settings.ceilings,
+    dailyCostUsd: settings.dailyCostUsd,
     log,
   });
   return {

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Models } from "../models/registry.js";
+import { type Ceilings, spentBudget, withinCeilings } from "../protocol/budget.js";
 import { Refusal } from "../protocol/errors.js";
 import type { Draft } from "../protocol/events.js";
 import { type SessionState, statusOf } from "../protocol/fold.js";
-import type { ModelChoice } from "../protocol/model-settings.js";
-import { modelChoice, type Roster } from "../protocol/roster.js";
-import { refuseUnusableModel } from "../session/commands.js";
+import type { Roster } from "../protocol/roster.js";
+import { modelsOf, refuseUnusableModels } from "../session/affordable.js";
 import { ownershipLost } from "../session/journal.js";
 import { forkOf } from "../session/past.js";
 import { newLog, opening } from "../session/stamp.js";
@@ -14,10 +14,11 @@ import type { OwnedLog, Receipt } from "../store/log.js";
 import { LEASE_MS, Store } from "../store/store.js";
 import { Archive, noSuchSession, PAGE_EVENTS } from "./archive.js";
 import { isValid } from "./caller.js";
+import { DailyCap } from "./daily-cap.js";
 import { idForKey, newId } from "./ids.js";
 import { Invites, inviteEnded } from "./invites.js";
 import { newOwner } from "./owner.js";
-import { Room } from "./room.js";
+import { Room, type RoomParts } from "./room.js";
 import { RoomTable } from "./room-table.js";
 
 const TICK_MS = 1000;
@@ -28,6 +29,8 @@ export interface EngineOptions {
   models: Models;
   showThinking: boolean;
   log: Logger;
+  ceilings?: Ceilings;
+  dailyCostUsd?: number;
   /** How long a session with no client and nothing to do stays in memory. */
   idleMs?: number;
 }
@@ -39,6 +42,8 @@ export class Engine {
   private readonly owner = newOwner();
   private readonly rooms = new RoomTable();
   private readonly ticker = setInterval(() => void this.tick(), TICK_MS).unref();
+  private readonly dailyCap?: DailyCap;
+  private readonly world: Omit<RoomParts["world"], "onLost">;
   private renewedAt = Date.now();
   private adopting = false;
   private ticking = false;
@@ -51,10 +56,25 @@ export class Engine {
   ) {
     this.archive = new Archive(store);
     this.invites = new Invites(store.invites);
+    const { ceilings = {}, dailyCostUsd } = options;
+    this.dailyCap = dailyCostUsd === undefined ? undefined : new DailyCap(store, dailyCostUsd);
+    this.world = {
+      ceilings,
+      hasDailyCap: this.dailyCap !== undefined,
+      spentBudget: (state, usage) => spentBudget(state, ceilings, usage) ?? this.dailyCap?.reached,
+      modelFor: (choice) => options.models.get(choice),
+      now: () => new Date().toISOString(),
+      random: Math.random,
+      newId,
+      sleep: (ms, signal) => sleep(ms, undefined, { signal }),
+      onFault: (error) => this.report(error),
+    };
   }
 
   static async open(options: EngineOptions): Promise<Engine> {
-    return new Engine(await Store.open(options.dataDir), options);
+    const engine = new Engine(await Store.open(options.dataDir), options);
+    await engine.dailyCap?.refresh();
+    return engine;
   }
 
   /** How many sessions are in memory. */
@@ -63,9 +83,15 @@ export class Engine {
   }
 
   /** Stores a new session, starts it and gives its id. A repeat of the same receipt gives the first one's. */
-  create(roster: Roster, receipt?: Receipt): Promise<string> {
-    const world = { modelFor: (choice: ModelChoice) => this.options.models.get(choice) };
-    for (const choice of modelsOf(roster)) refuseUnusableModel(world, choice);
+  async create(given: Roster, receipt?: Receipt): Promise<string> {
+    const limits = withinCeilings(given.limits, this.world.ceilings);
+    const roster = {
+      ...given,
+      limits: { ...limits, min_turns: Math.min(limits.min_turns, limits.max_turns ?? limits.min_turns) },
+    };
+    await refuseUnusableModels(this.world, modelsOf(roster), limits);
+    const reached = this.dailyCap?.reached;
+    if (reached) throw new Refusal("budget_spent", reached);
     return this.found(opening(roster, newId()), receipt);
   }
 
@@ -79,7 +105,7 @@ export class Engine {
       if (this.stoppedFor) throw this.stoppedFor;
       const log = ownedOrRefused(await this.store.claim(id, this.owner));
       try {
-        return this.start(await this.archive.state(id), log);
+        return this.start(await this.archive.state(id), log, true);
       } catch (error) {
         await this.store.release(id, this.owner);
         throw error;
@@ -135,20 +161,14 @@ export class Engine {
     return id;
   }
 
-  private start(state: SessionState, log: OwnedLog): Room {
+  private start(state: SessionState, log: OwnedLog, loaded = false): Room {
     const { id } = state;
     const room = new Room(state, log, {
       showThinking: this.options.showThinking,
       eventsAfter: (seq) => this.store.events(id, seq, PAGE_EVENTS),
-      world: {
-        modelFor: (choice) => this.options.models.get(choice),
-        now: () => new Date().toISOString(),
-        random: Math.random,
-        newId,
-        sleep: (ms, signal) => sleep(ms, undefined, { signal }),
-        onFault: (error) => this.report(error),
-        onLost: () => this.drop(room),
-      },
+      loaded,
+      onStored: (event) => this.dailyCap?.count(event),
+      world: { ...this.world, onLost: () => this.drop(room) },
     });
     room.session.nudge();
     return room;
@@ -171,6 +191,7 @@ export class Engine {
     try {
       for (const room of this.rooms.live()) this.tend(room);
       if (Date.now() - this.renewedAt >= LEASE_MS / 4) await this.renew();
+      await this.dailyCap?.refresh();
       if (this.adopting && !this.stoppedFor) await this.adopt();
     } catch (error) {
       this.report(error);
@@ -221,10 +242,4 @@ function ownedOrRefused<Owned>(outcome: Owned | "busy" | "missing"): Owned {
       "Another process is driving this session. Join it there, or stop that process.",
     );
   return outcome;
-}
-
-/** Every model that a session on this roster is sure to need. */
-export function modelsOf(roster: SessionState["roster"]): ModelChoice[] {
-  const chaired = roster.turn_order === "orchestrated" || roster.goal !== undefined;
-  return [...roster.bots, ...(chaired ? [roster.orchestrator] : [])].map((own) => modelChoice(roster, own));
 }

@@ -12,6 +12,7 @@ import type { World } from "../session/world.js";
 import type { OwnedLog } from "../store/log.js";
 import type { Caller } from "./caller.js";
 import type { Outlet } from "./outlet.js";
+import { PieceMerger } from "./piece-merger.js";
 
 /** Joins and leaves within this time are announced together, so a crowd arriving is not quadratic. */
 const PRESENCE_DELAY_MS = 50;
@@ -19,6 +20,9 @@ const PRESENCE_DELAY_MS = 50;
 export interface RoomParts {
   world: Omit<World, "audience" | "emit">;
   showThinking: boolean;
+  /** It comes from the store, and is not new. */
+  loaded: boolean;
+  onStored(event: SessionEvent): void;
   /** The next page of stored events. */
   eventsAfter(seq: number): Promise<SessionEvent[]>;
 }
@@ -44,6 +48,7 @@ export interface Membership {
 export class Room {
   readonly session: Session;
   private readonly members = new Set<Member>();
+  private readonly merger = new PieceMerger((frame) => this.broadcast(frame));
   private presenceTimer?: NodeJS.Timeout;
   private touchedAt = performance.now();
   private closedFor?: Refusal;
@@ -56,9 +61,12 @@ export class Room {
     const world = {
       ...parts.world,
       audience: () => this.audience(),
-      emit: (frame: Frame) => this.broadcast(frame),
+      emit: (frame: Frame) => {
+        if ("session_id" in frame) parts.onStored(frame);
+        this.merger.push(frame);
+      },
     };
-    this.session = new Session(state, log, world);
+    this.session = new Session(state, log, world, parts.loaded);
   }
 
   /** Whether nobody is there to speak, and nobody is expected. */
@@ -155,6 +163,8 @@ export class Room {
       await member.outlet.replay(page.flatMap((event) => visibleTo(member.viewer, event) ?? []));
     }
     if (!this.members.has(member)) return;
+    // What has been gathered is part of the reply so far, and must not come again after it.
+    this.merger.flush();
     member.live = true;
     for (const frame of this.session.catchUp()) this.deliver(member, frame);
     this.announcePresence();

@@ -12,6 +12,7 @@ export const REFUSALS = {
   name_taken: 409,
   bot_muted: 409,
   cannot_regenerate: 409,
+  budget_spent: 409,
   id_reused: 409,
   session_ended: 409,
   session_busy: 409,

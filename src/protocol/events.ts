@@ -9,6 +9,7 @@ const stamp = {
   at: z.iso.datetime(),
   actor: z.string().optional().describe("Who gave the command that caused this."),
   command_id: z.string().optional(),
+  after_load: z.literal(true).optional().describe("No process drove the session since the event before."),
 };
 
 export const whisper = {
@@ -63,6 +64,7 @@ export const SessionEvent = z.discriminatedUnion("type", [
     ...stamp,
     message_id: z.string(),
     speaker: z.string(),
+    guessed: z.literal(true).optional().describe("The reply was begun while the orchestrator decided."),
     ...whisper,
   }),
   z.object({
@@ -96,10 +98,11 @@ export const SessionEvent = z.discriminatedUnion("type", [
     message_id: z.string(),
     from_seq: z.int().describe("Where that message sat. It and every later message are dropped."),
   }),
+  z.object({ type: z.literal("summary"), ...stamp, through_seq: z.int(), text: z.string(), usage: Usage }),
   z.object({
     type: z.literal("spend"),
     ...stamp,
-    purpose: z.enum(["goal_check", "dropped_decision", "failed_decision"]),
+    purpose: z.enum(["goal_check", "dropped_decision", "failed_decision", "guess", "summary"]),
     model: z.string(),
     usage: Usage,
   }),
@@ -116,3 +119,8 @@ type Unstamped<Event> = Event extends { type: "session_end" }
 /** An event that has not been stored yet. An ending gets the session's total usage as it is stored. */
 export type Draft = Unstamped<SessionEvent>;
 export type DraftOf<Type extends Draft["type"]> = Extract<Draft, { type: Type }>;
+
+/** What an event adds to the session's usage. An ending only repeats the total. */
+export function spentBy(event: Draft): Usage | undefined {
+  return event.type !== "session_end" && "usage" in event ? event.usage : undefined;
+}

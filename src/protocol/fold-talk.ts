@@ -72,7 +72,7 @@ export function openTurn(
 
 export function closeTurn(
   state: SessionState,
-  { text, status, speaker, model, actor }: EventOf<"complete">,
+  { text, status, speaker, model, usage, actor }: EventOf<"complete">,
 ): void {
   if (!state.open) return;
   const { message, claim } = state.open;
@@ -80,6 +80,7 @@ export function closeTurn(
   message.text = text;
   message.status = status;
   message.model = model;
+  message.usage = usage;
   if (saidAloud(message)) state.replies += 1;
 
   const bot = seatOf(state, speaker);
@@ -115,6 +116,7 @@ export function rewind(state: SessionState, { from_seq }: EventOf<"rewind">): vo
   const firstDropped = state.bots.findIndex(({ name }) => name === turns.find(({ to }) => !to)?.speaker);
   if (firstDropped >= 0) state.nextInRound = firstDropped;
 
+  state.summaries = state.summaries.filter(({ through_seq }) => through_seq < from_seq);
   state.floor = [];
   state.end = undefined;
   state.hold = { by: "host", reason: "The conversation was rewound." };

@@ -1,17 +1,15 @@
-import type { EventOf, SessionEvent, ShownBot, Status } from "./events.js";
+import { type EventOf, type SessionEvent, type ShownBot, type Status, spentBy } from "./events.js";
 import { closeTurn, decide, dropClaims, hear, openTurn, rewind, seatOf, wake } from "./fold-talk.js";
 import { nameKey } from "./names.js";
-import { type SessionState, statusOf } from "./state.js";
-import { addUsage } from "./usage.js";
+import { emptyState, type SessionState, statusOf } from "./state.js";
+import { addUsage, NO_USAGE } from "./usage.js";
 
 export { emptyState, type SessionState, statusOf } from "./state.js";
 
 /** Moves `state` on by one event. It works in place, so that a long log folds in linear time. */
 export function apply(state: SessionState, event: SessionEvent): void {
   state.seq = event.seq;
-  if (event.type !== "session_end" && "usage" in event && event.usage) {
-    state.usage = addUsage(state.usage, event.usage);
-  }
+  account(state, event);
   switch (event.type) {
     case "session_start":
       start(state, event);
@@ -31,6 +29,9 @@ export function apply(state: SessionState, event: SessionEvent): void {
     case "rewind":
       rewind(state, event);
       break;
+    case "summary":
+      state.summaries.push({ through_seq: event.through_seq, text: event.text });
+      break;
     case "session_update":
       updateSettings(state, event);
       updateBots(state, event);
@@ -47,22 +48,37 @@ export function apply(state: SessionState, event: SessionEvent): void {
   }
 }
 
+/** Counts what an event cost, and the time since the one before. */
+function account(state: SessionState, event: SessionEvent): void {
+  const at = Date.parse(event.at);
+  if (statusOf(state) === "running" && !event.after_load && !state.forked)
+    state.runningMs += Math.max(0, at - state.at);
+  state.at = at;
+  const spent = spentBy(event);
+  if (spent) state.usage = addUsage(state.usage, spent);
+  if (event.type === "complete") {
+    state.usageByBot.set(
+      event.speaker,
+      addUsage(state.usageByBot.get(event.speaker) ?? NO_USAGE, event.usage),
+    );
+  }
+  if (event.type === "turn_start" && event.guessed) state.guesses.hits += 1;
+  if (event.type === "spend" && event.purpose === "guess") state.guesses.misses += 1;
+}
+
 /** The status that `events` would lead to, with `state` left as it is. */
 export function statusAfter(state: SessionState, events: SessionEvent[]): Status {
   // Status depends on whether there are messages, not on what they say, so one stands in for them all.
-  const messages = state.open ? [state.open.message] : state.messages.slice(0, 1);
+  const message = state.open?.message ?? state.messages[0];
+  const standIn = message && { ...message };
+  const { hold, pause, end, forked } = state;
   const copy: SessionState = {
-    ...structuredClone({
-      ...state,
-      roster: undefined,
-      goal: null,
-      instructions: null,
-      names: new Map(),
-      bots: [],
-      messages,
-    }),
-    roster: state.roster,
+    ...emptyState(),
+    ...{ hold, pause, end, forked },
     bots: state.bots.map((bot) => ({ ...bot })),
+    messages: standIn ? [standIn] : [],
+    open: state.open && standIn && { ...state.open, message: standIn },
+    floor: [...state.floor],
   };
   for (const event of events) apply(copy, event);
   return statusOf(copy);

@@ -34,6 +34,9 @@ export const SessionRecord = SessionView.extend({
   instructions: z.string().nullable(),
   limits: LimitChanges,
   usage: Usage,
+  usage_by_bot: z
+    .record(z.string(), Usage)
+    .describe("Replies only; the rest of `usage` went on running the table."),
   messages: z.array(
     z.object({
       message_id: z.string(),
@@ -45,6 +48,7 @@ export const SessionRecord = SessionView.extend({
       ...whisper,
       status: ReplyStatus.optional().describe("How a bot's reply ended; unset while it is in progress."),
       model: z.string().optional(),
+      usage: Usage.optional(),
     }),
   ),
 });

@@ -26,7 +26,11 @@ export interface Message {
   /** How a bot's reply ended; unset while it is in progress. */
   status?: ReplyStatus;
   model?: string;
+  usage?: Usage;
 }
+
+/** Stands in prompts for what was said aloud up to and including the message at `through_seq`. */
+export type Summary = Pick<EventOf<"summary">, "through_seq" | "text">;
 
 /** A bot's right to speak before anything else is decided. */
 export interface Claim {
@@ -49,6 +53,8 @@ export interface SessionState {
   /** Who has used each name, by `nameKey`. A name stays a bot's after the bot is removed. */
   names: Map<string, { name: string; from: Message["from"] }>;
   messages: Message[];
+  /** The last is in force. Earlier ones come back if a rewind drops it. */
+  summaries: Summary[];
   /** The reply in progress, and the claim that it answers. */
   open?: { message: Message; claim?: Claim };
   floor: Claim[];
@@ -70,6 +76,12 @@ export interface SessionState {
   /** The index in `bots` at which round robin goes on. */
   nextInRound: number;
   usage: Usage;
+  /** What each bot's replies have cost, rewound ones included. The rest of `usage` is the table's own. */
+  usageByBot: Map<string, Usage>;
+  guesses: { hits: number; misses: number };
+  /** Time spent running, up to the latest event, and when that event was. */
+  runningMs: number;
+  at: number;
 }
 
 export function emptyState(): SessionState {
@@ -84,6 +96,7 @@ export function emptyState(): SessionState {
     bots: [],
     names: new Map(),
     messages: [],
+    summaries: [],
     floor: [],
     hold: { by: "rule", reason: "Waiting for the first message." },
     forked: false,
@@ -93,6 +106,10 @@ export function emptyState(): SessionState {
     turnsSinceGoalCheck: 0,
     nextInRound: 0,
     usage: NO_USAGE,
+    usageByBot: new Map(),
+    guesses: { hits: 0, misses: 0 },
+    runningMs: 0,
+    at: 0,
   };
 }
 

@@ -9,8 +9,11 @@ export const NOTE_MARK = "## ";
  */
 export function labelled(message: Message): string {
   const { text, status } = message;
-  const body = text.replace(/\r\n|[\n\v\f\r\u0085\u2028\u2029]/g, "\n> ");
-  return withoutMarkers(`${labelOf(message)}: ${body}${status === "interrupted" ? " [cut off]" : ""}`);
+  return `${withoutMarkers(labelOf(message))}: ${quoted(text)}${status === "interrupted" ? " [cut off]" : ""}`;
+}
+
+export function quoted(text: string): string {
+  return withoutMarkers(text.replace(/\r\n|[\n\v\f\r\u0085\u2028\u2029]/g, "\n> "));
 }
 
 export function labelOf({ speaker, to }: Pick<Message, "speaker" | "to">): string {

@@ -75,7 +75,15 @@ export function sessionView(viewer: Viewer, state: SessionState): SessionView {
 export function sessionRecord(viewer: Viewer, state: SessionState): SessionRecord {
   const { seq: last_seq, instructions, limits, usage } = state;
   const messages = state.messages.filter((message) => isParty(viewer.name, message));
-  return { ...sessionView(viewer, state), last_seq, instructions, limits, usage, messages };
+  return {
+    ...sessionView(viewer, state),
+    last_seq,
+    instructions,
+    limits,
+    usage,
+    usage_by_bot: Object.fromEntries(state.usageByBot),
+    messages,
+  };
 }
 
 /** The same with every whisper: for the operator's export, and never for a door. */

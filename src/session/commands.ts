@@ -1,13 +1,13 @@
-import { ModelError } from "../models/model.js";
 import { botNamed } from "../protocol/addressing.js";
+import type { Ceilings } from "../protocol/budget.js";
 import type { Command, CommandOf } from "../protocol/commands.js";
 import { Refusal } from "../protocol/errors.js";
 import type { Draft, DraftOf } from "../protocol/events.js";
 import { LIMITS } from "../protocol/limits.js";
-import type { ModelChoice } from "../protocol/model-settings.js";
 import { nameKey, sameName } from "../protocol/names.js";
 import { limitsConflict, modelChoice } from "../protocol/roster.js";
 import { type Seat, type SessionState, statusOf } from "../protocol/state.js";
+import { modelsOf, refuseUnusableModels } from "./affordable.js";
 import { regenerate, rewindTo } from "./past.js";
 import { say } from "./say.js";
 import type { World } from "./world.js";
@@ -20,7 +20,12 @@ export interface Plan {
 }
 
 /** Checks a command against the state and says what it leads to, or throws a `Refusal`. Changes nothing. */
-export function planCommand(state: SessionState, world: World, command: Command, actor: string): Plan {
+export async function planCommand(
+  state: SessionState,
+  world: World,
+  command: Command,
+  actor: string,
+): Promise<Plan> {
   switch (command.type) {
     case "say":
       refuseIfEnded(state);
@@ -29,11 +34,8 @@ export function planCommand(state: SessionState, world: World, command: Command,
       return update({ goal: command.goal });
     case "set_instructions":
       return update({ instructions: command.instructions });
-    case "set_limits": {
-      const conflict = limitsConflict({ ...state.limits, ...command.limits });
-      if (conflict) throw new Refusal("invalid_request", conflict);
-      return update({ limits: command.limits });
-    }
+    case "set_limits":
+      return setLimits(state, world, command);
     case "select_speaker": {
       refuseIfEnded(state);
       const bot = seated(state, command.bot_name);
@@ -50,8 +52,13 @@ export function planCommand(state: SessionState, world: World, command: Command,
       refuseIfEnded(state);
       if (state.pause) return { events: [] };
       return { ...update({ status: "paused", reason: `Paused by ${actor}.` }), stopsReply: "put_off" };
-    case "resume":
-      return statusOf(state) === "running" ? { events: [] } : update({ status: "running" });
+    case "resume": {
+      if (statusOf(state) === "running") return { events: [] };
+      const spent = world.spentBudget(state);
+      if (spent)
+        throw new Refusal("budget_spent", `${spent} The session cannot go on until that limit is raised.`);
+      return update({ status: "running" });
+    }
     case "end":
       if (state.end) return { events: [] };
       return {
@@ -73,7 +80,7 @@ function update(changes: Omit<DraftOf<"session_update">, "type">): Plan {
   return { events: [{ type: "session_update", ...changes }] };
 }
 
-function addBot(state: SessionState, world: World, { bot }: CommandOf<"add_bot">): Plan {
+async function addBot(state: SessionState, world: World, { bot }: CommandOf<"add_bot">): Promise<Plan> {
   if (state.bots.length >= LIMITS.bots)
     throw new Refusal("too_large", `A table seats at most ${LIMITS.bots} bots.`);
   const known = state.names.get(nameKey(bot.name));
@@ -81,27 +88,47 @@ function addBot(state: SessionState, world: World, { bot }: CommandOf<"add_bot">
   if (known?.from === "person" || taken.some((name) => sameName(name, bot.name))) {
     throw new Refusal("name_taken", `Someone at this table is already called ${bot.name}.`);
   }
-  refuseUnusableModel(world, modelChoice(state.roster, bot));
+  await refuseUnusableModels(world, [modelChoice(state.roster, bot)], state.limits);
   // A bot that comes back keeps the spelling under which it spoke.
   return update({ bot_added: { ...bot, name: known?.name ?? bot.name } });
 }
 
-function updateBot(state: SessionState, world: World, { bot_name, changes }: CommandOf<"update_bot">): Plan {
+async function updateBot(
+  state: SessionState,
+  world: World,
+  { bot_name, changes }: CommandOf<"update_bot">,
+): Promise<Plan> {
   const bot = seated(state, bot_name);
   if (changes.provider || changes.model)
-    refuseUnusableModel(world, modelChoice(state.roster, modelChoice(bot, changes)));
+    await refuseUnusableModels(world, [modelChoice(state.roster, modelChoice(bot, changes))], state.limits);
   return {
     ...update({ bot_changed: { name: bot.name, ...changes } }),
     stopsReply: changes.muted && state.open?.message.speaker === bot.name,
   };
 }
 
-export function refuseUnusableModel(world: Pick<World, "modelFor">, choice: ModelChoice): void {
-  try {
-    world.modelFor(choice);
-  } catch (error) {
-    throw error instanceof ModelError ? new Refusal("invalid_roster", error.message) : error;
+async function setLimits(
+  state: SessionState,
+  world: World,
+  { limits: changes }: CommandOf<"set_limits">,
+): Promise<Plan> {
+  const limits = { ...state.limits, ...changes };
+  const conflict = limitsConflict(limits);
+  if (conflict) throw new Refusal("invalid_request", conflict);
+  for (const [key, value] of Object.entries(changes)) {
+    const ceiling = world.ceilings[key as keyof Ceilings];
+    if (ceiling !== undefined && (value ?? Number.POSITIVE_INFINITY) > ceiling) {
+      throw new Refusal("forbidden", `The operator has capped ${key} at ${ceiling}.`);
+    }
   }
+  if (changes.max_cost_usd) {
+    await refuseUnusableModels(
+      world,
+      modelsOf({ ...state.roster, bots: state.bots, goal: state.goal ?? undefined }),
+      limits,
+    );
+  }
+  return update({ limits: changes });
 }
 
 function seated(state: SessionState, name: string): Seat {

@@ -1,49 +1,86 @@
 import { checkGoal, decide } from "../orchestrator/decide.js";
-import type { Audience } from "../orchestrator/prompt.js";
+import { likelySpeaker } from "../orchestrator/guess.js";
+import { type Audience, decisionPrompt } from "../orchestrator/prompt.js";
 import type { Decision } from "../orchestrator/tools.js";
-import type { Draft, DraftOf } from "../protocol/events.js";
+import type { Draft } from "../protocol/events.js";
 import { modelChoice } from "../protocol/roster.js";
 import type { SessionState } from "../protocol/state.js";
 import { Call, faultOf } from "./call.js";
 import { eventsOf } from "./next-step.js";
+import { ReplyCall } from "./reply-call.js";
 import type { World } from "./world.js";
 
 /** The orchestrator at work: choosing what happens next, or only checking the goal. */
 export class DecisionCall extends Call {
+  /** The likeliest bot's reply, begun unseen. It outlives this call only if that bot was chosen. */
+  guess?: ReplyCall;
+  private missed: Draft[] = [];
   private readonly audience: Audience;
   private readonly askedAt: number;
   private decision?: Decision;
 
   constructor(
-    private readonly state: SessionState,
-    private readonly world: World,
+    state: SessionState,
+    world: World,
     private readonly kind: "decide" | "check_goal",
   ) {
-    super();
+    super(state, world);
     this.audience = world.audience();
     this.askedAt = state.seq;
   }
 
   protected async work(): Promise<void> {
-    const { state, audience, signal, onUsage } = this;
-    const model = this.world.modelFor(modelChoice(state.roster, state.roster.orchestrator));
+    const { audience, signal, onUsage, mayCall } = this;
+    const model = this.world.modelFor(modelChoice(this.state.roster, this.state.roster.orchestrator));
     this.model = model;
-    this.decision = await (this.kind === "decide" ? decide : checkGoal)({
-      state,
-      audience,
-      model,
-      signal,
-      onUsage,
-    });
+    try {
+      this.decision = await this.fitting(
+        model,
+        (state) => decisionPrompt(state, audience),
+        (state) => {
+          const question = { state, audience, model, signal, onUsage, mayCall };
+          if (this.kind === "check_goal") return checkGoal(question);
+          const decision = decide(question);
+          // After a summary, a guess would be built on a history that is about to change.
+          if (state === this.state) this.guess ??= this.startGuess();
+          return decision;
+        },
+      );
+    } finally {
+      if (this.decision?.bot_name !== this.guess?.bot.name) await this.dropGuess();
+    }
   }
 
-  close(): Draft[] {
+  override async stop(): Promise<Draft[]> {
+    await super.stop();
+    await this.dropGuess();
+    return this.close();
+  }
+
+  protected outcome(): Draft[] {
+    return [...this.missed, ...this.result()];
+  }
+
+  private startGuess(): ReplyCall | undefined {
+    const bot = likelySpeaker(this.state);
+    const guess = bot && new ReplyCall(this.state, this.world, bot);
+    void guess?.start();
+    return guess;
+  }
+
+  private async dropGuess(): Promise<void> {
+    const { guess } = this;
+    this.guess = undefined;
+    if (guess) this.missed = await guess.stop();
+  }
+
+  private result(): Draft[] {
     const { decision, usage } = this;
-    if (this.signal.aborted) return this.spent("dropped_decision");
+    if (this.signal.aborted) return this.spend("dropped_decision");
     if (this.failure) {
       const reason = "The orchestrator failed.";
       return [
-        ...this.spent("failed_decision"),
+        ...this.spend("failed_decision"),
         { type: "session_update", status: "paused", reason, error: faultOf(this.failure) },
       ];
     }
@@ -53,12 +90,6 @@ export class DecisionCall extends Call {
     if (decision && usable) {
       return eventsOf({ ...decision, usage }, this.audience.unattended && this.world.audience().unattended);
     }
-    return this.spent(this.kind === "decide" ? "dropped_decision" : "goal_check");
-  }
-
-  private spent(purpose: DraftOf<"spend">["purpose"]): Draft[] {
-    // A goal check is recorded even when it was free: the record is what ends the round.
-    const free = this.usage.input_tokens + this.usage.output_tokens === 0 && purpose !== "goal_check";
-    return free ? [] : [{ type: "spend", purpose, model: this.modelId, usage: this.usage }];
+    return this.spend(this.kind === "decide" ? "dropped_decision" : "goal_check");
   }
 }

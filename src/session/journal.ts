@@ -1,6 +1,6 @@
 import { type Fault, Refusal } from "../protocol/errors.js";
 import type { Draft } from "../protocol/events.js";
-import { apply, statusAfter } from "../protocol/fold.js";
+import { apply, statusAfter, statusOf } from "../protocol/fold.js";
 import type { SessionState } from "../protocol/state.js";
 import { type OwnedLog, OwnershipLost, type Receipt } from "../store/log.js";
 import { type Cause, stamp } from "./stamp.js";
@@ -21,6 +21,8 @@ export class Journal {
     private readonly state: SessionState,
     private readonly log: OwnedLog,
     private readonly world: World,
+    /** The session has just been loaded, so the time since its last event was not spent running. */
+    private justLoaded: boolean,
   ) {}
 
   /** Rejects with a `Refusal`, having stored and announced nothing. `onStored` runs before anyone hears. */
@@ -30,13 +32,17 @@ export class Journal {
   ): Promise<void> {
     const { state, world } = this;
     const events = stamp(state, world.now(), drafts);
+    if (this.justLoaded && events[0] && statusOf(state) === "running") events[0].after_load = true;
     try {
       if (events.length > 0 || also.receipt)
         await this.log.append(state.seq, events, statusAfter(state, events), also.receipt);
     } catch (error) {
       throw error instanceof OwnershipLost ? this.lose() : this.fail(error);
     }
-    if (events.length > 0) this.health = "sound";
+    if (events.length > 0) {
+      this.health = "sound";
+      this.justLoaded = false;
+    }
     also.onStored?.();
     for (const event of events) {
       apply(state, event);

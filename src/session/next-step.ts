@@ -3,7 +3,8 @@ import { mayEnd } from "../orchestrator/eligibility.js";
 import type { Decision } from "../orchestrator/tools.js";
 import { nextInOrder, roundIsOver } from "../orchestrator/turn-order.js";
 import type { Draft } from "../protocol/events.js";
-import { type Claim, canSpeak, type SessionState } from "../protocol/state.js";
+import { type Claim, canSpeak, type SessionState, statusOf } from "../protocol/state.js";
+import type { World } from "./world.js";
 
 export type Step =
   | { kind: "wait" }
@@ -13,12 +14,19 @@ export type Step =
   | { kind: "check_goal" };
 
 /** What the table does next, when no model call is under way. These are the rules, in order of precedence. */
-export function nextStep(state: SessionState, unattended: boolean, random: () => number): Step {
+export function nextStep(state: SessionState, world: World): Step {
+  const { unattended } = world.audience();
   const { limits, roster } = state;
   const take = (decision: Decision): Step => ({ kind: "record", events: eventsOf(decision, unattended) });
   const hold = (reason: string): Step => take({ action: "hold", by: "rule", reason });
 
   if (state.end || state.pause) return { kind: "wait" };
+
+  const spent = world.spentBudget(state);
+  // A session that is holding spends nothing, so it is left alone until it would.
+  if (spent && (statusOf(state) === "running" || unattended)) {
+    return { kind: "record", events: [{ type: "session_end", cause: "budget", reason: spent }] };
+  }
 
   if (limits.max_turns !== null && state.turns >= limits.max_turns) {
     // The last turn may be the one that reached the goal.
@@ -43,7 +51,7 @@ export function nextStep(state: SessionState, unattended: boolean, random: () =>
 
   if (orchestrated) return { kind: "decide" };
 
-  const next = nextInOrder(state, random);
+  const next = nextInOrder(state, world.random);
   if (next) return take({ action: "select_speaker", bot_name: next.name, by: "turn_order" });
   return take({ action: "hold", by: "turn_order", reason: "Waiting for someone to call on a bot." });
 }

@@ -1,11 +1,13 @@
+import { replyPrompt } from "../bot/prompt.js";
 import { writeReply } from "../bot/reply.js";
-import { ModelError } from "../models/model.js";
+import { type Model, ModelError, type Prompt } from "../models/model.js";
 import { volunteers } from "../orchestrator/eligibility.js";
 import type { Fault } from "../protocol/errors.js";
 import type { Draft, ReplyStatus } from "../protocol/events.js";
 import type { FrameOf } from "../protocol/frames.js";
 import { modelChoice } from "../protocol/roster.js";
 import {
+  type Claim,
   canSpeak,
   FAILURES_BEFORE_SKIP,
   type Message,
@@ -14,65 +16,81 @@ import {
 } from "../protocol/state.js";
 import { NO_USAGE } from "../protocol/usage.js";
 import { Call, faultOf } from "./call.js";
+import { isNearlyFull } from "./summarise.js";
 import type { World } from "./world.js";
 
 const BACKOFF_MS = 250;
 
-/** A bot's turn, from its `turn_start` to its `complete`. */
+export type TurnHead = Pick<FrameOf<"token">, "message_id" | "speaker" | "to">;
+type PieceType = "token" | "thinking";
+
+/** A bot's reply. Until it is given a turn it is a guess: nobody hears it, and it leaves only its cost. */
 export class ReplyCall extends Call {
   private readonly soFar = { thinking: "", token: "" };
   private ending: ReplyStatus = "interrupted";
+  private readonly heard: number;
 
   constructor(
-    private readonly state: SessionState,
-    private readonly world: World,
+    state: SessionState,
+    world: World,
     readonly bot: Seat,
-    private readonly head: Pick<FrameOf<"token">, "message_id" | "speaker" | "to">,
+    private turn?: TurnHead,
   ) {
-    super();
+    super(state, world);
+    this.heard = state.messages.length;
+  }
+
+  /** Whether this guess is still the reply that its bot would be asked for now. */
+  fits({ bot, to }: Claim): boolean {
+    const sound = !this.failure && !this.signal.aborted && this.state.messages.length === this.heard;
+    return sound && bot === this.bot.name && to === undefined;
+  }
+
+  /** Makes a guess the real reply, and lets out what it has written. */
+  giveTurn(turn: TurnHead): void {
+    this.turn = turn;
+    for (const { type, text } of this.catchUp()) if (text !== "") this.world.emit({ type, ...turn, text });
   }
 
   /** What someone who arrives now has missed of this reply. */
-  catchUp(): FrameOf<"token" | "thinking">[] {
-    const types = this.soFar.thinking ? (["thinking", "token"] as const) : (["token"] as const);
-    return types.map((type) => ({ ...this.piece(type, this.soFar[type]), replace: true }));
+  catchUp(): FrameOf<PieceType>[] {
+    const { turn, soFar } = this;
+    const types: PieceType[] = soFar.thinking ? ["thinking", "token"] : ["token"];
+    return turn ? types.map((type) => ({ type, ...turn, text: soFar[type], replace: true })) : [];
   }
 
   protected async work(): Promise<void> {
-    const { state, world, bot, signal, onUsage } = this;
-    const model = world.modelFor(modelChoice(state.roster, bot));
+    const { world, bot, signal, onUsage } = this;
+    const model = world.modelFor(modelChoice(this.state.roster, bot));
     this.model = model;
+    const to = this.turn?.to;
+    const promptOf = (state: SessionState): Prompt => replyPrompt(state, bot, to);
+    if (!this.turn) await refuseUnfitGuess(model, () => promptOf(this.state));
     if (bot.failures > 0)
       await world.sleep(BACKOFF_MS * 2 ** (bot.failures - 1) * (0.5 + world.random()), signal);
-    const pass = (type: "token" | "thinking", text: string): void => {
+
+    const pass = (type: PieceType, text: string): void => {
       if (signal.aborted) return;
       this.soFar[type] += text;
-      world.emit(this.piece(type, text));
+      if (this.turn) world.emit({ type, ...this.turn, text });
     };
-    const ending = await writeReply({
-      state,
-      bot,
-      to: this.head.to,
+    const job = {
+      ...{ bot, to, model, signal, onUsage },
       people: world.audience().people,
-      model,
-      signal,
-      onUsage,
-      onText: (text) => pass("token", text),
-      onThinking: (text) => pass("thinking", text),
-    });
+      onText: (text: string) => pass("token", text),
+      onThinking: (text: string) => pass("thinking", text),
+    };
+    const ending = await this.fitting(model, promptOf, (state) => writeReply({ ...job, state }));
     if (!signal.aborted) this.ending = this.soFar.token === "" ? "empty" : ending;
   }
 
-  private piece(type: "token" | "thinking", text: string): FrameOf<"token" | "thinking"> {
-    return { type, ...this.head, text };
-  }
-
-  close(): Draft[] {
+  protected outcome(): Draft[] {
+    if (!this.turn) return this.spend("guess");
     const error = this.failure ? faultOf(this.failure) : undefined;
     const status = error ? "failed" : this.ending;
     const complete: Draft = {
       type: "complete",
-      ...this.head,
+      ...this.turn,
       text: this.soFar.token,
       status,
       model: this.modelId,
@@ -117,6 +135,13 @@ export class ReplyCall extends Call {
         ({ provider, model }) => provider === own.provider && (reach === "provider" || model === own.model),
       );
   }
+}
+
+/** A guess must not queue ahead of the decision, nor start a summary that may not be needed. */
+async function refuseUnfitGuess(model: Model, prompt: () => Prompt): Promise<void> {
+  const { parallel, contextWindow } = await model.facts();
+  if (!parallel || (contextWindow !== undefined && isNearlyFull(prompt(), contextWindow)))
+    throw new Error("No guess is made.");
 }
 
 /** Closes the turn that a dead process left open. Its text and its cost died with that process. */

@@ -10,7 +10,7 @@ import { type Plan, planCommand } from "./commands.js";
 import { DecisionCall } from "./decision-call.js";
 import { Journal } from "./journal.js";
 import { nextStep } from "./next-step.js";
-import { abandonedReply, ReplyCall } from "./reply-call.js";
+import { abandonedReply, ReplyCall, type TurnHead } from "./reply-call.js";
 import type { Cause } from "./stamp.js";
 import type { World } from "./world.js";
 
@@ -32,8 +32,9 @@ export class Session {
     readonly state: SessionState,
     private readonly log: OwnedLog,
     private readonly world: World,
+    loaded: boolean,
   ) {
-    this.journal = new Journal(state, log, world);
+    this.journal = new Journal(state, log, world, loaded);
   }
 
   /** It has something that it could not store yet. Each nudge tries again. */
@@ -67,7 +68,7 @@ export class Session {
       if (earlier) throw new Refusal("id_reused", "That id was used for a different command.");
       await this.recover();
       return this.carryOut(
-        planCommand(this.state, this.world, command, actor),
+        await planCommand(this.state, this.world, command, actor),
         { actor, command_id: id },
         receipt,
       );
@@ -100,9 +101,29 @@ export class Session {
   private async advance(): Promise<void> {
     if (this.phase === "stopped") return;
     await this.recover();
-    if (this.call?.settled) await this.closeCall(this.call.close());
+    if (!this.call?.settled) return this.takeSteps();
+    const guess = this.call instanceof DecisionCall ? this.call.guess : undefined;
+    await this.closeCall(this.call.close());
+    if (guess) await this.settleGuess(guess);
+    return this.takeSteps();
+  }
+
+  /** The guessed bot was chosen. Its reply stands if nothing has changed since it was begun. */
+  private async settleGuess(guess: ReplyCall): Promise<void> {
+    // Held as the call under way, so that a failed write stops it and counts it like any other.
+    this.call = guess;
+    const step = nextStep(this.state, this.world);
+    if (this.phase === "live" && step.kind === "speak" && guess.fits(step.claim)) {
+      guess.giveTurn(await this.openTurn(step.claim, true));
+      void guess.done.then(() => this.nudge());
+    } else {
+      await this.closeCall(await guess.stop());
+    }
+  }
+
+  private async takeSteps(): Promise<void> {
     while (!this.call && this.phase === "live") {
-      const step = nextStep(this.state, this.world.audience().unattended, this.world.random);
+      const step = nextStep(this.state, this.world);
       switch (step.kind) {
         case "wait":
           return;
@@ -130,16 +151,21 @@ export class Session {
     await this.closeCall([...closing, ...this.journal.pendingPause()]);
   }
 
-  private async beginReply({ bot: speaker, by, to }: Claim): Promise<void> {
-    const message_id = this.world.newId();
-    const events: Draft[] = [{ type: "turn_start", message_id, speaker, to }];
+  private async beginReply(claim: Claim): Promise<void> {
+    const turn = await this.openTurn(claim);
+    const bot = this.state.bots.find(({ name }) => name === claim.bot) as Seat;
+    this.begin(new ReplyCall(this.state, this.world, bot, turn));
+  }
+
+  private async openTurn({ bot: speaker, by, to }: Claim, guessed?: true): Promise<TurnHead> {
+    const turn = { message_id: this.world.newId(), speaker, to };
+    const events: Draft[] = [{ type: "turn_start", ...turn, guessed }];
     // Every other claim came from a decision that is already in the log.
     if (by === "mention")
       events.unshift({ type: "decision", action: "select_speaker", bot_name: speaker, by, to });
     await this.journal.commit(events);
     this.drops = 0;
-    const bot = this.state.bots.find(({ name }) => name === speaker) as Seat;
-    this.begin(new ReplyCall(this.state, this.world, bot, { message_id, speaker, to }));
+    return turn;
   }
 
   private begin(call: Call): void {

@@ -1,8 +1,8 @@
-import type { Draft, SessionEvent } from "../protocol/events.js";
+import { type Draft, type SessionEvent, spentBy } from "../protocol/events.js";
 import { apply, emptyState, type SessionState } from "../protocol/fold.js";
 import { HOST } from "../protocol/names.js";
 import type { Roster } from "../protocol/roster.js";
-import { addUsage } from "../protocol/usage.js";
+import { addUsage, NO_USAGE } from "../protocol/usage.js";
 import { messageFrom } from "./say.js";
 
 /** The command behind an event. */
@@ -14,7 +14,7 @@ export function stamp(state: SessionState, at: string, drafts: (Draft & Cause)[]
   return drafts.map((draft, index) => {
     const head = { type: draft.type, session_id: state.id, seq: state.seq + index + 1, at };
     if (draft.type === "session_end") return { ...head, ...draft, usage };
-    if ("usage" in draft && draft.usage) usage = addUsage(usage, draft.usage);
+    usage = addUsage(usage, spentBy(draft) ?? NO_USAGE);
     return { ...head, ...draft };
   });
 }

@@ -1,12 +1,19 @@
 import type { Model } from "../models/model.js";
 import type { Audience } from "../orchestrator/prompt.js";
+import type { Ceilings } from "../protocol/budget.js";
 import type { Frame } from "../protocol/frames.js";
 import type { ModelChoice } from "../protocol/model-settings.js";
+import type { SessionState } from "../protocol/state.js";
+import type { Usage } from "../protocol/usage.js";
 
 /** All that a session knows of the outside. Hand it fixed ones, and it runs the same way every time. */
 export interface World {
   /** Throws a `ModelError` for a model that cannot be had. */
   modelFor(choice: ModelChoice): Model;
+  ceilings: Ceilings;
+  hasDailyCap: boolean;
+  /** Says which budget is spent, the session's own or the server's for the day, if one is. */
+  spentBudget(state: SessionState, usage?: Usage): string | undefined;
   /** `named` is everyone connected under a name, watchers included. */
   audience(): Audience & { named: string[] };
   /** Called with each event once it is stored and folded, and with each piece of a reply. Must not throw. */

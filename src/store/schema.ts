@@ -30,6 +30,8 @@ export interface Tables {
     expires_at: string;
     revoked_at: string | null;
   };
+  /** What all sessions have cost on each day (UTC). Deleting a session refunds nothing. */
+  spending: { day: string; cost_usd: number };
   /** Commands that came with an id, so that a repeat is applied once. Both hashes are SHA-256. */
   receipts: { session_id: string; key_hash: string; body_hash: string; seq: number | null };
 }
@@ -86,6 +88,15 @@ export const MIGRATIONS: Record<string, Migration> = {
         .addColumn("revoked_at", "text")
         .execute();
       await schema.createIndex("invites_by_session").on("invites").column("session_id").execute();
+    },
+  },
+  "0002_spending": {
+    async up({ schema }: Kysely<unknown>) {
+      await schema
+        .createTable("spending")
+        .addColumn("day", "text", (column) => column.primaryKey())
+        .addColumn("cost_usd", "double precision", (column) => column.notNull())
+        .execute();
     },
   },
 };

@@ -110,6 +110,16 @@ export class Store {
     return rows.filter((row) => isFree(row, owner)).map(({ id }) => id);
   }
 
+  /** `day` is a date in UTC, as in 2030-01-31. */
+  async spentOn(day: string): Promise<number> {
+    const row = await this.db
+      .selectFrom("spending")
+      .select("cost_usd")
+      .where("day", "=", day)
+      .executeTakeFirst();
+    return row?.cost_usd ?? 0;
+  }
+
   summary(id: string): Promise<SessionSummary | undefined> {
     return this.db.selectFrom("sessions").select(SUMMARY).where("id", "=", id).executeTakeFirst();
   }

@@ -182,3 +182,16 @@ test.each([
   const answer = await (await openServer()).api("POST", "/v1/sessions", body);
   expect(answer).toMatchObject({ status, body: { error: { message: expect.stringContaining(words) } } });
 });
+
+test("pieces that come together go out merged, and a reply's first piece goes out alone", async () => {
+  const pieces = Array.from({ length: 200 }, (_, index) => ` w${index}`);
+  const raw = pieces
+    .map((content) => `data: ${JSON.stringify({ choices: [{ index: 0, delta: { content } }] })}\n\n`)
+    .join("");
+  const { ana } = await openTable({ topic: undefined }, { replies: [stream({ raw })] });
+  await ana.say("@Ada");
+  const { message_id, text } = await ana.until({ type: "complete" });
+  const tokens = ana.all({ type: "token" });
+  expect([tokens[0].text, ana.streamed(message_id), text]).toEqual(["w0", text, pieces.join("").trim()]);
+  expect(tokens.length).toBeLessThan(10);
+});

@@ -50,9 +50,10 @@ export function clientOf(url, token) {
   };
   const join = (id, query = {}) =>
     connect(`${url}/v1/sessions/${id}/ws?${new URLSearchParams({ ...(token && { token }), ...query })}`);
+  // A guess would take a scripted reply out of its turn, so only the tests of guessing turn it on.
   const create = async (roster) => {
     const { status, body } = await api("POST", "/v1/sessions", {
-      roster: { topic: "Begin.", bots: BOTS, ...roster },
+      roster: { topic: "Begin.", bots: BOTS, speculate: false, ...roster },
     });
     if (status !== 201) throw new Error(`No session was made: ${JSON.stringify(body)}`);
     return body.id;
@@ -71,7 +72,15 @@ export async function openServer({
   const settings = await loadSettings({ env: { ROUNDTABLE_PORT: "0", ...env }, cwd: scratch(files) });
   const log = pino({ level: "error" });
   const models = new Models(settings.models, { retryBaseMs: 1 });
-  const engine = await Engine.open({ dataDir, models, log, showThinking: settings.showThinking, ...tuning });
+  const engine = await Engine.open({
+    dataDir,
+    models,
+    log,
+    showThinking: settings.showThinking,
+    ceilings: settings.ceilings,
+    dailyCostUsd: settings.dailyCostUsd,
+    ...tuning,
+  });
   const server = await startServer({ engine, settings, log, rosters: async () => rosters });
   let closing = null;
   const close = () => {

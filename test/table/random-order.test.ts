@@ -23,7 +23,7 @@ const name = fc.constantFrom("Ada", "Bo", "Cy", "Di");
 const command = fc.oneof(
   fc.record({
     type: fc.constant("say"),
-    text: fc.constantFrom("Hm.", "@Ada?", "@all go"),
+    text: fc.constantFrom("Hm.", "Bo, well?", "@Ada?", "@all go"),
     interrupt: fc.boolean(),
   }),
   fc.record({ type: fc.constantFrom("cancel", "pause", "resume", "resume", "resume", "end", "regenerate") }),
@@ -52,6 +52,7 @@ const reply = fc.constantFrom(
 );
 const scenario = fc.record({
   turn_order: fc.constantFrom("orchestrated", "orchestrated", "round_robin", "random", "manual"),
+  speculate: fc.boolean(),
   steps: fc.array(fc.tuple(command, fc.integer({ min: 0, max: 25 })), { minLength: 8, maxLength: 25 }),
   decisions: fc.array(decision, { minLength: 20, maxLength: 30 }),
   replies: fc.array(reply, { minLength: 20, maxLength: 30 }),
@@ -102,12 +103,13 @@ test(`rules 10, 14 and 17 hold under commands and provider faults in random orde
   const seen = new Set();
 
   await fc.assert(
-    fc.asyncProperty(scenario, async ({ turn_order, steps, decisions, replies }) => {
+    fc.asyncProperty(scenario, async ({ turn_order, speculate, steps, decisions, replies }) => {
       fake.decisions.splice(0, Infinity, ...decisions);
       fake.replies.splice(0, Infinity, ...replies);
       const id = await server.create({
         topic: undefined,
         turn_order,
+        speculate,
         goal: "Agree.",
         limits: { max_turns: 8 },
       });

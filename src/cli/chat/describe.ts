@@ -1,4 +1,5 @@
 import type { EndCause, EventOf, ReplyStatus } from "../../protocol/events.js";
+import type { SessionState } from "../../protocol/state.js";
 import type { Usage } from "../../protocol/usage.js";
 
 interface Seat {
@@ -55,8 +56,14 @@ export function describeUpdate(update: EventOf<"session_update">): string[] {
   return lines.filter((line) => typeof line === "string");
 }
 
-export function describeEnd({ cause, reason, usage }: EventOf<"session_end">): string[] {
-  return [withReason(`Ended (${ENDINGS[cause] ?? cause})`, reason), describeUsage(usage)];
+export function describeEnd(
+  { cause, reason, usage }: EventOf<"session_end">,
+  { usageByBot }: SessionState,
+): string[] {
+  return [
+    withReason(`Ended (${ENDINGS[cause] ?? cause})`, reason),
+    ...describeSpending({ usage, usageByBot }),
+  ];
 }
 
 export function withReason(what: string, reason: string | undefined): string {
@@ -84,9 +91,23 @@ function describeBotChange({ name, muted, ...others }: Seat): string[] {
   ];
 }
 
-function describeUsage({ input_tokens, cached_tokens, output_tokens, cost_usd, estimated }: Usage): string {
+/** What each bot's replies have cost, then the session as a whole. */
+export function describeSpending({
+  usage,
+  usageByBot,
+}: Pick<SessionState, "usage" | "usageByBot">): string[] {
+  return [
+    ...[...usageByBot].map(([name, own]) => describeUsage(own, `${name}'s tokens`)),
+    describeUsage(usage),
+  ];
+}
+
+export function describeUsage(
+  { input_tokens, cached_tokens, output_tokens, cost_usd, estimated }: Usage,
+  whose = "Tokens",
+): string {
   const count = (tokens: number): string => tokens.toLocaleString("en-US");
   const cached = cached_tokens ? ` (${count(cached_tokens)} cached)` : "";
   const cost = cost_usd ? `, $${cost_usd.toFixed(4)}` : "";
-  return `Tokens${estimated ? " (estimated)" : ""}: ${count(input_tokens)} in${cached}, ${count(output_tokens)} out${cost}`;
+  return `${whose}${estimated ? " (estimated)" : ""}: ${count(input_tokens)} in${cached}, ${count(output_tokens)} out${cost}`;
 }

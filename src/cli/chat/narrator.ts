@@ -9,7 +9,9 @@ import {
   describeEnd,
   describeReplyEnd,
   describeRewind,
+  describeSpending,
   describeUpdate,
+  describeUsage,
   withReason,
 } from "./describe.js";
 import type { View } from "./view.js";
@@ -20,7 +22,11 @@ export interface Table {
   bots: readonly { name: string; role?: string; muted: boolean }[];
   people: readonly string[];
   watchers: number;
+  /** What the last few replies, each bot and the session have cost. */
+  spending(): string[];
 }
+
+const REPLIES_COSTED = 5;
 
 const STATUS_LINES = {
   running: "Choosing who speaks next…",
@@ -46,7 +52,20 @@ export class Narrator {
       this.welcome && !this.presence && this.state.seq < this.welcome.last_seq
         ? this.welcome.session
         : this.state;
-    return { goal, bots, people: this.presence?.people ?? [], watchers: this.presence?.watchers ?? 0 };
+    return {
+      goal,
+      bots,
+      people: this.presence?.people ?? [],
+      watchers: this.presence?.watchers ?? 0,
+      spending: () => this.spending(),
+    };
+  }
+
+  private spending(): string[] {
+    const replies = this.state.messages.flatMap(({ speaker, usage }) =>
+      usage ? describeUsage(usage, `A reply of ${speaker}'s`) : [],
+    );
+    return [...replies.slice(-REPLIES_COSTED), ...describeSpending(this.state)];
   }
 
   show(frame: Frame): void {
@@ -89,8 +108,11 @@ export class Narrator {
           ...describeUpdate(event.reason === event.error?.message ? { ...event, reason: "" } : event),
         );
         break;
+      case "summary":
+        this.note("The earlier conversation was summarised, to fit the model.");
+        break;
       case "session_end":
-        this.note(...describeEnd(event));
+        this.note(...describeEnd(event, this.state));
         break;
     }
   }

@@ -61,6 +61,10 @@ const COMMANDS: Record<string, SlashCommand> = {
     run: (bot_name) => ({ send: { type: "update_bot", bot_name, changes: { muted: false } } }),
   },
   who: { help: "list the bots and the people", run: (_, table) => ({ tell: who(table) }) },
+  cost: {
+    help: "show tokens and cost by reply, by bot and in all",
+    run: (_, table) => ({ tell: table.spending().join("\n") }),
+  },
   end: { help: "end the session for everyone", run: () => ({ send: { type: "end" } }) },
   quit: { help: "leave, as Ctrl-C does", run: () => ({ leave: true }) },
   help: { help: "show this list", run: () => ({ tell: help() }) },

@@ -1,0 +1,81 @@
+import pino from "pino";
+import { InputError } from "../../config/input-error.js";
+import { loadSettings } from "../../config/settings.js";
+import type { Model } from "../../models/model.js";
+import { Models } from "../../models/registry.js";
+import { jsonLine } from "../plain.js";
+import { progressBar } from "../progress.js";
+import { announceModel } from "../startup.js";
+import { ask } from "./ask.js";
+import type { Case } from "./case.js";
+import { readCases } from "./case-file.js";
+import { report } from "./report.js";
+import { type Answered, score } from "./score.js";
+
+const REMOTE_CASES_AT_ONCE = 4;
+
+interface EvalFlags {
+  json?: boolean;
+  limit?: string;
+  provider?: string;
+  model?: string;
+  mock?: boolean;
+  config?: string;
+}
+
+export async function evaluate(file: string, flags: EvalFlags): Promise<void> {
+  const limit = limitOf(flags);
+  const settings = await loadSettings({ flags });
+  const cases = spread(await readCases(file), limit);
+  announceModel(settings);
+
+  const log = pino({ level: settings.logLevel }, pino.destination({ fd: 2, sync: true }));
+  const models = new Models(settings.models, { log, onProgress: progressBar() });
+  try {
+    await models.prepare([{}]);
+    const model = models.get({});
+    const scores = score(await askAll(cases, model), model.id);
+    process.stdout.write(`${flags.json ? jsonLine(scores) : report(scores)}\n`);
+  } finally {
+    await models.close();
+  }
+}
+
+function limitOf({ limit }: EvalFlags): number {
+  if (limit === undefined) return Infinity;
+  if (!/^\d+$/.test(limit) || Number(limit) < 1)
+    throw new InputError("--limit: must be a whole number, 1 or more");
+  return Number(limit);
+}
+
+/** Files are often sorted by source or label, so their first cases are no sample. */
+function spread(cases: Case[], limit: number): Case[] {
+  if (limit >= cases.length) return cases;
+  const at = (step: number): number => Math.floor(((step + 0.5) * cases.length) / limit);
+  return Array.from({ length: limit }, (_, step) => cases[at(step)] as Case);
+}
+
+/** The first failure stops the rest: a score on the cases that happened to get through would mislead. */
+async function askAll(cases: Case[], model: Model): Promise<Answered[]> {
+  const show = progressBar(process.stderr, (count) => `${count} ${count === 1 ? "case" : "cases"}`);
+  const stop = new AbortController();
+  const waiting = cases.entries();
+  const answered: Answered[] = [];
+  let done = 0;
+  const advance = (): void => show({ label: "Scoring", done: done++, total: cases.length });
+
+  const work = async (): Promise<void> => {
+    for (const [index, one] of waiting) {
+      answered[index] = { ...one, ...(await ask(one.scene, model, stop.signal)) };
+      if (stop.signal.aborted) return;
+      advance();
+    }
+  };
+  advance();
+  const length = model.id.startsWith("embedded/") ? 1 : REMOTE_CASES_AT_ONCE;
+  await Promise.all(Array.from({ length }, () => work().catch((error) => stop.abort(error))));
+  // The error must not land on the unfinished bar's line.
+  if (stop.signal.aborted && process.stderr.isTTY) process.stderr.write("\n");
+  stop.signal.throwIfAborted();
+  return answered;
+}

@@ -1,0 +1,31 @@
+import { ModelError } from "../models/model.js";
+import { withinCeilings } from "../protocol/budget.js";
+import { Refusal } from "../protocol/errors.js";
+import type { ModelChoice } from "../protocol/model-settings.js";
+import { type Budgets, modelChoice } from "../protocol/roster.js";
+import type { SessionState } from "../protocol/state.js";
+import type { World } from "./world.js";
+
+/** Every model that a session on this roster is sure to need. */
+export function modelsOf(roster: SessionState["roster"]): ModelChoice[] {
+  const chaired = roster.turn_order === "orchestrated" || roster.goal !== undefined;
+  return [...roster.bots, ...(chaired ? [roster.orchestrator] : [])].map((own) => modelChoice(roster, own));
+}
+
+/** Refuses a model that is not set up, or whose cost could not be counted against a limit that is in force. */
+export async function refuseUnusableModels(
+  world: Pick<World, "modelFor" | "ceilings" | "hasDailyCap">,
+  choices: ModelChoice[],
+  limits: Budgets,
+): Promise<void> {
+  const costIsLimited = world.hasDailyCap || withinCeilings(limits, world.ceilings).max_cost_usd;
+  try {
+    for (const model of choices.map((choice) => world.modelFor(choice))) {
+      if (!costIsLimited || (await model.facts()).priced) continue;
+      const fix = "Set its input_usd_per_mtok and output_usd_per_mtok under models in roundtable.yaml.";
+      throw new Refusal("invalid_roster", `Cost is limited, and the price of ${model.id} is unknown. ${fix}`);
+    }
+  } catch (error) {
+    throw error instanceof ModelError ? new Refusal("invalid_roster", error.message) : error;
+  }
+}
