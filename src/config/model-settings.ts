@@ -86,6 +86,7 @@ function readProvider(name: string, { reader, file }: SettingInputs): ProviderSe
     maxRetries: entry?.max_retries,
     model: entry?.model,
     parallel: entry?.parallel,
+    cacheHints: entry?.cache_hints,
   });
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { BUILT_IN_PROVIDERS } from "../protocol/model-settings.js";
+import { BUILT_IN_PROVIDERS, CACHE_HINTS } from "../protocol/model-settings.js";
 import { Budgets } from "../protocol/roster.js";
 import { checkValue, type Finding } from "./check-value.js";
 import { InputError, quote } from "./input-error.js";
@@ -22,6 +22,7 @@ const Provider = z
     max_retries: z.int().min(0).max(100).describe("How often a passing fault is retried."),
     model: Text.describe("The model for a bot that names this provider and no model."),
     parallel: z.boolean().describe("Whether it can serve two requests at once."),
+    cache_hints: z.enum(CACHE_HINTS).describe("Whose fields for prompt caching it takes."),
   })
   .partial();
 

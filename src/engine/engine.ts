@@ -96,7 +96,9 @@ export class Engine {
   }
 
   async fork(id: string, actor: string, messageId?: string, receipt?: Receipt): Promise<string> {
-    return this.found(forkOf(await this.state(id), actor, messageId), receipt);
+    const fork = await this.found(forkOf(await this.state(id), actor, messageId), receipt);
+    await this.invites.copyReservations(id, fork);
+    return fork;
   }
 
   /** The live session, claimed and loaded if need be. */

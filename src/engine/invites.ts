@@ -53,12 +53,30 @@ export class Invites {
     };
     const token = INVITE_PREFIX + nanoid(32);
     await this.store.add(invite, token);
-    if (name !== null)
-      room.expel(
-        (caller) => choseName(caller, name),
-        () => nameReserved(name),
-      );
+    if (name !== null) await this.reserve(room, name, by);
     return { invite, token };
+  }
+
+  /** A fork carries whispers, so the names that they are private to stay reserved in it. */
+  async copyReservations(from: string, session_id: string): Promise<void> {
+    const there = await this.store.ofSession(session_id);
+    for (const invite of await this.store.ofSession(from)) {
+      if (invite.name === null || reserves(there, invite.name)) continue;
+      const revoked_at = new Date().toISOString();
+      await this.store.add({ ...invite, id: newId(), session_id, issued_by: null, revoked_at }, nanoid(32));
+    }
+  }
+
+  /** Puts out whoever had only chosen the name. The operator's invite also ends any that a guest made under it. */
+  private async reserve(room: Room, name: string, by?: Invite): Promise<void> {
+    room.expel(
+      (caller) => choseName(caller, name),
+      () => nameReserved(name),
+    );
+    if (by) return;
+    for (const other of await this.store.ofSession(room.state.id)) {
+      if (other.issued_by !== null && reserves([other], name)) await this.revoke(room, other.id);
+    }
   }
 
   /** A guest sees, and can revoke, only the invites that they made. */

@@ -10,7 +10,7 @@ import { refuseBotName } from "../session/say.js";
 import { Session } from "../session/session.js";
 import type { World } from "../session/world.js";
 import type { OwnedLog } from "../store/log.js";
-import type { Caller } from "./caller.js";
+import { asListener, type Caller } from "./caller.js";
 import type { Outlet } from "./outlet.js";
 import { PieceMerger } from "./piece-merger.js";
 
@@ -86,8 +86,9 @@ export class Room {
 
   /** Whether anyone has spoken, been whispered to or is connected under this name. */
   knows(name: string): boolean {
-    const used = [...this.audience().named, ...this.state.messages.flatMap(({ to = [] }) => to)];
-    return this.state.names.has(nameKey(name)) || used.some((other) => sameName(other, name));
+    return (
+      this.state.names.has(nameKey(name)) || this.audience().named.some((other) => sameName(other, name))
+    );
   }
 
   /** Sends `welcome`, the events after `after`, the reply in progress, then everything as it happens. */
@@ -160,7 +161,7 @@ export class Room {
       // The store can be ahead of the state, by events that are about to be broadcast.
       const page = (await this.parts.eventsAfter(cursor)).filter(({ seq }) => seq <= this.state.seq);
       cursor = page.at(-1)?.seq ?? this.state.seq;
-      await member.outlet.replay(page.flatMap((event) => visibleTo(member.viewer, event) ?? []));
+      await member.outlet.replay(page.flatMap((event) => visibleTo(asListener(member.viewer), event) ?? []));
     }
     if (!this.members.has(member)) return;
     // What has been gathered is part of the reply so far, and must not come again after it.
@@ -176,7 +177,7 @@ export class Room {
 
   private deliver({ viewer, outlet }: Member, frame: Frame): void {
     if (frame.type === "thinking" && !this.parts.showThinking) return;
-    const shown = visibleTo(viewer, frame);
+    const shown = visibleTo(asListener(viewer), frame);
     if (shown) outlet.send(shown);
   }
 

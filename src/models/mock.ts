@@ -25,8 +25,9 @@ const SENTENCE = [OPENERS, ...CLAUSE, LINKS, ...CLAUSE];
 export class MockModel implements Model {
   readonly id = "mock/offline";
 
+  /** Never guessed on, since what a stopped guess had cost would differ from run to run. */
   async facts(): Promise<Facts> {
-    return { priced: true, parallel: true };
+    return { priced: true, parallel: false };
   }
 
   async reply(request: ReplyRequest): Promise<"ok" | "truncated"> {

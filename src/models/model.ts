@@ -49,6 +49,13 @@ export interface ToolCall {
   arguments: Record<string, unknown>;
 }
 
+/** A bot or a person who may speak next. */
+export interface Candidate {
+  name: string;
+  /** Relative to the others'. */
+  weight: number;
+}
+
 export interface ChoiceRequest extends ModelRequest {
   /** Stable between turns, because tools are part of the cached prefix. */
   tools: ToolSpec[];
@@ -57,13 +64,13 @@ export interface ChoiceRequest extends ModelRequest {
    * A model that can be constrained answers with one of these; a provider never sees them.
    */
   allowed: ToolCall[];
+  /** For a model whose odds can be read, to weigh them with. Any that `allowed` does not name is a person. */
+  candidates?(): Candidate[];
 }
 
 export interface Facts {
   /** In tokens. It may shrink after a `context_overflow`. */
   contextWindow?: number;
-  /** The window is a guess, for a server that drops what does not fit without saying so. */
-  windowAssumed?: boolean;
   /** Every call's usage has a `cost_usd`, which is 0 for a free model. */
   priced: boolean;
   /** It may serve two requests at once. */

@@ -2,6 +2,7 @@ import type { Model, ModelRequest, ToolCall } from "../models/model.js";
 import type { SessionState } from "../protocol/state.js";
 import { likeliestFirst, mayEnd, volunteers } from "./eligibility.js";
 import { type Audience, decisionPrompt } from "./prompt.js";
+import { candidates } from "./thread.js";
 import { checkCall, type Decision, decisionTools } from "./tools.js";
 
 export interface Question extends Pick<ModelRequest, "signal" | "onUsage"> {
@@ -51,6 +52,7 @@ async function ask(question: Question, correction?: string): Promise<Decision | 
     prompt: decisionPrompt(state, audience, correction),
     tools: decisionTools(state),
     allowed: allowedCalls(state, audience),
+    candidates: () => candidates(state, audience.people),
     caller: `${state.id}/orchestrator`,
     signal,
     onUsage,

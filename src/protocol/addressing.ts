@@ -82,3 +82,16 @@ export function addressedBots(table: Table, text: string): Seat[] {
     ...new Set([...mentionedBots(table, text), ...called.reverse().filter((bot) => bot !== undefined)]),
   ];
 }
+
+/** Those of `names` that a text holds whole, whether it speaks to them or about them. */
+export function namedIn(names: string[], text: string): string[] {
+  const prose = nameKey(text);
+  return names.filter((name) => {
+    const key = nameKey(name);
+    for (let at = prose.indexOf(key); at >= 0; at = prose.indexOf(key, at + 1)) {
+      const before = prose[at - 1] ?? " ";
+      if ((!WORD_CHAR.test(before) || UNSPACED.test(before)) && standsAt(prose, at, key)) return true;
+    }
+    return false;
+  });
+}

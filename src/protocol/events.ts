@@ -97,6 +97,10 @@ export const SessionEvent = z.discriminatedUnion("type", [
     ...stamp,
     message_id: z.string(),
     from_seq: z.int().describe("Where that message sat. It and every later message are dropped."),
+    regenerate: z
+      .literal(true)
+      .optional()
+      .describe("Bots that were waiting for the floor keep their places."),
   }),
   z.object({ type: z.literal("summary"), ...stamp, through_seq: z.int(), text: z.string(), usage: Usage }),
   z.object({

@@ -28,6 +28,9 @@ export function hear(state: SessionState, event: EventOf<"message">): void {
   const { message_id, seq, at, speaker, text, to } = event;
   state.messages.push({ message_id, seq, at, speaker, from: "person", text, to });
   state.names.set(nameKey(speaker), { name: speaker, from: "person" });
+  for (const name of to ?? []) {
+    if (!state.names.has(nameKey(name))) state.names.set(nameKey(name), { name, from: "person" });
+  }
   if (!to) {
     state.lastSpeaker = undefined;
     wake(state);
@@ -100,7 +103,7 @@ export function closeTurn(
 }
 
 /** Takes back messages and the turns that they used. Spending, the goal and the roster stay as they are. */
-export function rewind(state: SessionState, { from_seq }: EventOf<"rewind">): void {
+export function rewind(state: SessionState, { from_seq, regenerate }: EventOf<"rewind">): void {
   const kept = state.messages.findLastIndex(({ seq }) => seq < from_seq) + 1;
   const turns = state.messages.splice(kept).filter(({ from }) => from === "bot");
   state.turns = Math.max(0, state.turns - turns.length);
@@ -117,7 +120,7 @@ export function rewind(state: SessionState, { from_seq }: EventOf<"rewind">): vo
   if (firstDropped >= 0) state.nextInRound = firstDropped;
 
   state.summaries = state.summaries.filter(({ through_seq }) => through_seq < from_seq);
-  state.floor = [];
+  if (!regenerate) state.floor = [];
   state.end = undefined;
   state.hold = { by: "host", reason: "The conversation was rewound." };
 }

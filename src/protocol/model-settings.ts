@@ -8,6 +8,10 @@ export const BUILT_IN_PROVIDERS = [
   "mock",
 ] as const;
 
+/** Whose way of steering a prompt cache a provider takes. */
+export const CACHE_HINTS = ["openai", "openrouter", "none"] as const;
+export type CacheHints = (typeof CACHE_HINTS)[number];
+
 /** What the operator set for one provider. A built-in provider has defaults for what is left out. */
 export interface ProviderSettings {
   baseUrl?: string;
@@ -19,6 +23,9 @@ export interface ProviderSettings {
   maxRetries?: number;
   /** The model for a bot that names this provider and no model. */
   model?: string;
+  /** Whether it serves two requests at once. */
+  parallel?: boolean;
+  cacheHints?: CacheHints;
 }
 
 export interface ModelFacts {

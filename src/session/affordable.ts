@@ -1,4 +1,4 @@
-import { ModelError } from "../models/model.js";
+import { type Model, ModelError } from "../models/model.js";
 import { withinCeilings } from "../protocol/budget.js";
 import { Refusal } from "../protocol/errors.js";
 import type { ModelChoice } from "../protocol/model-settings.js";
@@ -12,19 +12,25 @@ export function modelsOf(roster: SessionState["roster"]): ModelChoice[] {
   return [...roster.bots, ...(chaired ? [roster.orchestrator] : [])].map((own) => modelChoice(roster, own));
 }
 
-/** Refuses a model that is not set up, or whose cost could not be counted against a limit that is in force. */
+type Purse = Pick<World, "ceilings" | "hasDailyCap">;
+
+/** Throws for a model whose cost could not be counted against a limit that is in force. */
+export async function needPrice(world: Purse, model: Model, limits: Budgets): Promise<void> {
+  const costIsLimited = world.hasDailyCap || withinCeilings(limits, world.ceilings).max_cost_usd;
+  if (!costIsLimited || (await model.facts()).priced) return;
+  const fix = "Set its input_usd_per_mtok and output_usd_per_mtok under models in roundtable.yaml.";
+  throw new ModelError("unknown_model", `Cost is limited, and the price of ${model.id} is unknown. ${fix}`);
+}
+
+/** Refuses a model that is not set up, or that has no price and needs one. */
 export async function refuseUnusableModels(
-  world: Pick<World, "modelFor" | "ceilings" | "hasDailyCap">,
+  world: Purse & Pick<World, "modelFor">,
   choices: ModelChoice[],
   limits: Budgets,
 ): Promise<void> {
-  const costIsLimited = world.hasDailyCap || withinCeilings(limits, world.ceilings).max_cost_usd;
   try {
-    for (const model of choices.map((choice) => world.modelFor(choice))) {
-      if (!costIsLimited || (await model.facts()).priced) continue;
-      const fix = "Set its input_usd_per_mtok and output_usd_per_mtok under models in roundtable.yaml.";
-      throw new Refusal("invalid_roster", `Cost is limited, and the price of ${model.id} is unknown. ${fix}`);
-    }
+    for (const model of choices.map((choice) => world.modelFor(choice)))
+      await needPrice(world, model, limits);
   } catch (error) {
     throw error instanceof ModelError ? new Refusal("invalid_roster", error.message) : error;
   }

@@ -3,7 +3,8 @@ import type { Fault } from "../protocol/errors.js";
 import type { Draft, DraftOf } from "../protocol/events.js";
 import type { SessionState } from "../protocol/state.js";
 import { addUsage, NO_USAGE, type Usage } from "../protocol/usage.js";
-import { isNearlyFull, olderPart, summarise } from "./summarise.js";
+import { needPrice } from "./affordable.js";
+import { isNearlyFull, olderPart, type Space, spaceIn, summarise } from "./summarise.js";
 import type { World } from "./world.js";
 
 /** Each overflow teaches the model a smaller window. After this many, the prompt cannot be made to fit. */
@@ -36,7 +37,7 @@ export abstract class Call {
   /** Stops the work, by throwing, if it has used up a budget. The turn loop then ends the session. */
   protected readonly mayCall = (): void => {
     const unstored = [this.usage, this.summarising, ...this.summaries.map(({ usage }) => usage)];
-    if (this.world.spentBudget(this.state, unstored.reduce(addUsage))) this.aborter.abort();
+    if (this.world.spentBudget(this.state, unstored.reduce(addUsage, this.state.usage))) this.aborter.abort();
     this.signal.throwIfAborted();
   };
 
@@ -85,14 +86,16 @@ export abstract class Call {
     ask: (state: SessionState) => Promise<Answer>,
   ): Promise<Answer> {
     let { state } = this;
+    await needPrice(this.world, model, state.limits);
     for (let overflows = 0; ; overflows++) {
       const { contextWindow: window } = await model.facts();
       let progress = overflows === 0;
       try {
-        const due = window !== undefined && (overflows > 0 || isNearlyFull(promptOf(state), window));
-        const older = due ? olderPart(state, window) : [];
+        const space = spaceIn(window, state, promptOf);
+        const due = space && (overflows > 0 || isNearlyFull(space));
+        const older = due ? olderPart(state, space) : [];
         progress ||= older.length > 0;
-        if (due && older.length > 0) state = await this.summarised(state, older, model, window);
+        if (due && older.length > 0) state = await this.summarised(state, older, model, space);
         this.mayCall();
         return await ask(state);
       } catch (error) {
@@ -106,13 +109,13 @@ export abstract class Call {
     state: SessionState,
     older: SessionState["messages"],
     model: Model,
-    window: number,
+    space: Space,
   ): Promise<SessionState> {
     const { signal, mayCall } = this;
     const onUsage = (usage: Usage): void => {
       this.summarising = addUsage(this.summarising, usage);
     };
-    const summary = await summarise(state, older, { model, window, signal, onUsage, mayCall });
+    const summary = await summarise(state, older, { model, space, signal, onUsage, mayCall });
     this.summaries.push({ type: "summary", ...summary, usage: this.summarising });
     this.summarising = NO_USAGE;
     return { ...this.state, summaries: [summary] };

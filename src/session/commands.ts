@@ -47,18 +47,16 @@ export async function planCommand(
     case "rewind":
       return { events: [rewindTo(state, command.message_id)], stopsReply: true };
     case "regenerate":
+      refuseIfSpent(state, world);
       return { events: regenerate(state, actor), stopsReply: true };
     case "pause":
       refuseIfEnded(state);
       if (state.pause) return { events: [] };
       return { ...update({ status: "paused", reason: `Paused by ${actor}.` }), stopsReply: "put_off" };
-    case "resume": {
+    case "resume":
       if (statusOf(state) === "running") return { events: [] };
-      const spent = world.spentBudget(state);
-      if (spent)
-        throw new Refusal("budget_spent", `${spent} The session cannot go on until that limit is raised.`);
+      refuseIfSpent(state, world);
       return update({ status: "running" });
-    }
     case "end":
       if (state.end) return { events: [] };
       return {
@@ -141,4 +139,10 @@ function seated(state: SessionState, name: string): Seat {
 function refuseIfEnded(state: SessionState): void {
   if (state.end)
     throw new Refusal("session_ended", "The session has ended. A host can reopen it with resume.");
+}
+
+function refuseIfSpent(state: SessionState, world: World): void {
+  const spent = world.spentBudget(state);
+  if (spent)
+    throw new Refusal("budget_spent", `${spent} The session cannot go on until that limit is raised.`);
 }

@@ -30,7 +30,7 @@ export function nextStep(state: SessionState, world: World): Step {
 
   if (limits.max_turns !== null && state.turns >= limits.max_turns) {
     // The last turn may be the one that reached the goal.
-    if (mayEnd(state) && state.turnsSinceGoalCheck > 0) return { kind: "check_goal" };
+    if (!spent && mayEnd(state) && state.turnsSinceGoalCheck > 0) return { kind: "check_goal" };
     const reason = `Reached the limit of ${limits.max_turns} turn${limits.max_turns === 1 ? "" : "s"}.`;
     return { kind: "record", events: [{ type: "session_end", cause: "max_turns", reason }] };
   }

@@ -1,5 +1,5 @@
 import { Refusal } from "../protocol/errors.js";
-import type { Draft } from "../protocol/events.js";
+import type { Draft, DraftOf } from "../protocol/events.js";
 import type { Message, SessionState } from "../protocol/state.js";
 import { NO_USAGE } from "../protocol/usage.js";
 import { isParty } from "../protocol/visibility.js";
@@ -10,7 +10,7 @@ function messageById(state: SessionState, id: string): Message {
   throw new Refusal("not_found", "There is no such message. A rewind may have dropped it.");
 }
 
-export function rewindTo(state: SessionState, message_id: string): Draft {
+export function rewindTo(state: SessionState, message_id: string): DraftOf<"rewind"> {
   return { type: "rewind", message_id, from_seq: messageById(state, message_id).seq };
 }
 
@@ -27,7 +27,7 @@ export function regenerate(state: SessionState, actor: string): Draft[] {
     throw new Refusal("cannot_regenerate", `${last.speaker} is muted or has left the table.`);
   }
   return [
-    rewindTo(state, last.message_id),
+    { ...rewindTo(state, last.message_id), regenerate: true },
     { type: "decision", action: "select_speaker", bot_name: last.speaker, by: "host", to: last.to },
   ];
 }

@@ -16,7 +16,7 @@ import {
 } from "../protocol/state.js";
 import { NO_USAGE } from "../protocol/usage.js";
 import { Call, faultOf } from "./call.js";
-import { isNearlyFull } from "./summarise.js";
+import { isNearlyFull, spaceIn } from "./summarise.js";
 import type { World } from "./world.js";
 
 const BACKOFF_MS = 250;
@@ -65,7 +65,7 @@ export class ReplyCall extends Call {
     this.model = model;
     const to = this.turn?.to;
     const promptOf = (state: SessionState): Prompt => replyPrompt(state, bot, to);
-    if (!this.turn) await refuseUnfitGuess(model, () => promptOf(this.state));
+    if (!this.turn) await refuseUnfitGuess(model, this.state, promptOf);
     if (bot.failures > 0)
       await world.sleep(BACKOFF_MS * 2 ** (bot.failures - 1) * (0.5 + world.random()), signal);
 
@@ -138,10 +138,14 @@ export class ReplyCall extends Call {
 }
 
 /** A guess must not queue ahead of the decision, nor start a summary that may not be needed. */
-async function refuseUnfitGuess(model: Model, prompt: () => Prompt): Promise<void> {
+async function refuseUnfitGuess(
+  model: Model,
+  state: SessionState,
+  promptOf: (state: SessionState) => Prompt,
+): Promise<void> {
   const { parallel, contextWindow } = await model.facts();
-  if (!parallel || (contextWindow !== undefined && isNearlyFull(prompt(), contextWindow)))
-    throw new Error("No guess is made.");
+  const space = spaceIn(contextWindow, state, promptOf);
+  if (!parallel || (space && isNearlyFull(space))) throw new Error("No guess is made.");
 }
 
 /** Closes the turn that a dead process left open. Its text and its cost died with that process. */

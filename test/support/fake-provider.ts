@@ -27,6 +27,8 @@ export interface FakeRequest {
   text: string;
   /** The client left before the answer was complete. */
   disconnected: boolean;
+  /** Of the messages that came in parts. In `body` they are joined. */
+  parts?: { text: string }[];
 }
 
 const SUMMARY = "The group has talked the topic over.";
@@ -41,6 +43,8 @@ export interface FakeOptions extends Quirks {
   apiKey?: string;
   /** What `/models` lists. When set, any other model gets a 404. */
   models?: string[];
+  /** What llama-server says of itself. */
+  props?: object;
 }
 
 export type FakeProvider = Awaited<ReturnType<typeof startFakeProvider>>;
@@ -84,12 +88,16 @@ export async function startFakeProvider(options: FakeOptions = {}) {
       const data = (options.models ?? ["fake-model"]).map((id) => ({ id, object: "model" }));
       return sendWhole(res, denied ? denial : { status: 200, body: { object: "list", data } });
     }
+    if (route === "GET /props" && options.props) return sendWhole(res, { status: 200, body: options.props });
     if (route !== "POST /v1/chat/completions")
       return sendWhole(res, { status: 404, body: "404 page not found" });
 
     const body = (await json(req).catch(() => undefined)) as Body | undefined;
     if (!body) return sendWhole(res, { status: 400, body: "Not JSON" });
-    const request = describe(body, req.headers, options);
+    const parts = body.messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));
+    for (const message of body.messages)
+      if (Array.isArray(message.content)) message.content = message.content.map(({ text }) => text).join("");
+    const request = { ...describe(body, req.headers, options), parts };
     requests.push(request);
     let dropped = false;
     res.once("close", () => {

@@ -143,3 +143,44 @@ test("tokens and cost show by reply, by bot and by session, in the API and in ru
     /# Ada's tokens: 30 in, 10 out, \$0\.5000\n.*# Tokens: 60 in, 20 out, \$1\.0000\n$/s,
   );
 });
+
+test("rule 21: the check before a retry counts what earlier turns spent", async () => {
+  const { ana, fake } = await openTable(
+    { limits: { max_total_tokens: 350 } },
+    { decisions: [withUsage(select("Ada"), 200, 0), withUsage(select("Nobody"), 200, 0)] },
+  );
+  expect(await ana.ended()).toMatchObject({ cause: "budget" });
+  expect(fake.asked()).toHaveLength(2);
+});
+
+test("rule 21: regenerate is refused once the budget is spent, and the reply stays", async () => {
+  const { ana } = await openTable(inOrder({ max_total_tokens: 10 }));
+  await ana.ended();
+  expect(await ana.send({ type: "regenerate" })).toMatchObject({ code: "budget_spent" });
+  expect(ana.all({ type: "rewind" })).toEqual([]);
+});
+
+test("rule 21: a whisper that uses the last turn and the budget ends a holding session", async () => {
+  const { ana } = await openTable(
+    { goal: "Agree.", limits: { max_turns: 2, max_total_tokens: 55 } },
+    { decisions: [select("Ada")] },
+  );
+  await ana.held();
+  await ana.say("Psst", { to: "Bo" });
+  expect(await ana.ended()).toMatchObject({ cause: "max_turns" });
+});
+
+test("a session from before the daily cap pauses on a model with no price", async () => {
+  const fake = await provider();
+  const first = await openServer({ env: fake.env });
+  const id = await first.create({ topic: undefined });
+  await first.close();
+  const capped = await openServer({
+    env: { ...fake.env, ROUNDTABLE_DAILY_COST_USD: "1" },
+    dataDir: first.dataDir,
+  });
+  const ana = await capped.join(id, { name: "Ana" });
+  await ana.say("Hello");
+  expect((await ana.until({ status: "paused" })).error.message).toContain("price of openai/fake-model");
+  expect(fake.requests).toEqual([]);
+});

@@ -105,3 +105,15 @@ test("rule 16: a prompt that no summary can make fit pauses the session", async 
   const { ana } = await openTable({}, { contextChars: 200 });
   expect(await ana.until({ status: "paused" })).toMatchObject({ error: { code: "context_overflow" } });
 });
+
+test("rule 20: personas that fill much of the window do not bring a summary on every turn", async () => {
+  const bots = ["Ada", "Bo", "Cy"].map((name) => ({ name, system_prompt: "Be wise. ".repeat(280) }));
+  const files = { "roundtable.yaml": { models: { "fake-model": { context_window: 4096 } } } };
+  const { ana } = await openTable(
+    { ...ROSTER, bots, limits: { max_turns: 30 } },
+    talkative({ files, contextChars: 16_384 }),
+  );
+  await ana.ended();
+  expect(ana.all({ type: "summary" }).length).toBeLessThan(5);
+  expect(ana.all({ type: "complete", status: "ok" })).toHaveLength(30);
+});

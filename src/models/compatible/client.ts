@@ -38,6 +38,11 @@ export class Client extends OpenAI {
     return withFaults(this.get("/models", { signal }).asResponse());
   }
 
+  /** llama-server's own route, beside `/v1`. */
+  properties(signal: AbortSignal): Promise<Response> {
+    return this.get(`${this.baseURL.replace(/\/v1$/, "")}/props`, { signal }).asResponse();
+  }
+
   /** The SDK keeps only a body's `error` key, which Gemini's and Mistral's errors lack. */
   protected override makeStatusError(
     status: number,

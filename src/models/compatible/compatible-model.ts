@@ -1,17 +1,20 @@
 import type { Logger } from "pino";
 import type { ModelFacts } from "../../protocol/model-settings.js";
-import {
-  type ChoiceRequest,
-  type Model,
-  type ModelRequest,
-  type Prompt,
-  type ReplyRequest,
-  type ToolCall,
-  type ToolSpec,
-  turnsWithNote,
+import type { Usage } from "../../protocol/usage.js";
+import { promptTokens } from "../estimate.js";
+import type {
+  ChoiceRequest,
+  Facts,
+  Model,
+  ModelRequest,
+  Prompt,
+  ReplyRequest,
+  ToolCall,
+  ToolSpec,
 } from "../model.js";
 import { wait } from "../wait.js";
 import { Answer } from "./answer.js";
+import { markFor, messagesOf, routingFields } from "./cache-hints.js";
 import type { Client } from "./client.js";
 import { discoverModel } from "./discover.js";
 import type { Endpoint } from "./endpoint.js";
@@ -19,12 +22,14 @@ import { exchange } from "./exchange.js";
 import { explain } from "./explain.js";
 import { Fault } from "./fault.js";
 import type { JsonObject } from "./json.js";
+import { Known } from "./known.js";
 import { Ladder } from "./ladder.js";
 import { askIn, type Mode, modesRefused } from "./modes.js";
 import { Parameters } from "./parameters.js";
 import { retryDelay } from "./retry.js";
 import { callsInText } from "./text-calls.js";
 import { closesUnopened } from "./think-tags.js";
+import { writtenToCache } from "./usage.js";
 
 const DECISION_TOKENS = 256;
 /** Added to the token limit of a model whose reasoning has used it all up. */
@@ -32,6 +37,7 @@ const REASONING_TOKENS = 4096;
 const MAX_REPLY_CHARS = 32_000;
 /** More than real text averages, so that a provider's own limit comes first. */
 const CHARS_PER_TOKEN = 8;
+const DISCOVERY_MS = 2000;
 const RETRY_BASE_MS = 1000;
 
 export interface CompatibleOptions {
@@ -51,6 +57,7 @@ interface Ask {
 /** One model behind the Chat Completions API, with all that has been learnt about it. */
 export class CompatibleModel implements Model {
   private client?: Client;
+  private known?: Promise<Known>;
   private readonly parameters: Parameters;
   private readonly ladder = new Ladder();
   private readonly reasoningRoom = { reply: 0, decision: 0 };
@@ -68,6 +75,13 @@ export class CompatibleModel implements Model {
 
   get id(): string {
     return `${this.endpoint.provider}/${this.name ?? "default"}`;
+  }
+
+  async facts(): Promise<Facts> {
+    if (this.known) return (await this.known).facts;
+    // A server that cannot be asked which model it has will say so at the first call.
+    const found = await this.identify(AbortSignal.timeout(DISCOVERY_MS)).catch(() => undefined);
+    return found?.known.facts ?? { priced: false, parallel: false };
   }
 
   async reply(request: ReplyRequest): Promise<"ok" | "truncated"> {
@@ -146,21 +160,40 @@ export class CompatibleModel implements Model {
     for (let retries = 0; ; ) {
       const answer = ask.newAnswer();
       const optional = this.parameters.fields(request.temperature, ask.maxTokens, ask.isDecision);
-      let extraBody: JsonObject = {};
+      const { cacheHints } = endpoint;
+      Object.assign(optional, this.parameters.unrefused(routingFields(cacheHints, request.caller)));
+      let mark: JsonObject | undefined;
       try {
-        // The SDK takes a while to load, which a run on the mock or the embedded model need not pay for.
-        this.client ??= new (await import("./client.js")).Client(endpoint);
-        this.name ??= await discoverModel(this.client, endpoint, request.signal);
-        extraBody = this.factsOf(this.name).extraBody ?? {};
-        const messages = [{ role: "system", content: ask.prompt.system }, ...turnsWithNote(ask.prompt)];
-        const body = { ...optional, ...extraBody, ...ask.fields, model: this.name, messages, stream: true };
-        await exchange(this.client, body, answer, request, endpoint.timeoutMs);
+        const client = await this.connect();
+        const { name, known } = await this.identify(request.signal);
+        mark = this.parameters.unrefused(markFor(cacheHints, name));
+        const messages = messagesOf(ask.prompt, mark);
+        const body = {
+          ...optional,
+          ...known.given.extraBody,
+          ...ask.fields,
+          model: name,
+          messages,
+          stream: true,
+        };
+        const onUsage = (usage: Usage): void =>
+          request.onUsage(known.priced(usage, writtenToCache(answer.counts)));
+        await exchange(client, body, answer, { signal: request.signal, onUsage }, endpoint.timeoutMs);
+        if (answer.counts.timings) await known.askLlamaServer(client);
         return answer;
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
+        const known = await this.known;
+        if (error.kind === "overflow") known?.overflowed(error.message, promptTokens(ask.prompt));
         if (ask.isDecision ? error.kind === "bad_sample" : answer.text !== "") throw error;
 
-        const field = this.parameters.learn(error, optional, extraBody, "tools" in ask.fields);
+        const extraBody = known?.given.extraBody ?? {};
+        const field = this.parameters.learn(
+          error,
+          { ...optional, ...mark },
+          extraBody,
+          "tools" in ask.fields,
+        );
         if (field) {
           options.log?.debug({ model: this.id, field }, "the provider objected to a field");
           continue;
@@ -172,6 +205,18 @@ export class CompatibleModel implements Model {
         await wait(delayMs, request.signal);
       }
     }
+  }
+
+  /** The SDK takes a while to load, which a run on the mock or the embedded model need not pay for. */
+  private async connect(): Promise<Client> {
+    this.client ??= new (await import("./client.js")).Client(this.endpoint);
+    return this.client;
+  }
+
+  private async identify(signal: AbortSignal): Promise<{ name: string; known: Known }> {
+    this.name ??= await discoverModel(await this.connect(), this.endpoint, signal);
+    this.known ??= Known.of(this.endpoint, this.name, this.factsOf(this.name), this.options.log);
+    return { name: this.name, known: await this.known };
   }
 
   private fail(error: unknown): never {

@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
 import { unescape as decodePercents } from "node:querystring";
-import type { ProviderSettings } from "../../protocol/model-settings.js";
+import type { CacheHints, ProviderSettings } from "../../protocol/model-settings.js";
 import { ModelError } from "../model.js";
 
 export type TokenField = "max_tokens" | "max_completion_tokens";
@@ -23,6 +23,8 @@ export interface Endpoint {
   listsModels: boolean;
   timeoutMs: number;
   maxRetries: number;
+  parallel?: boolean;
+  cacheHints: CacheHints;
 }
 
 interface BuiltIn {
@@ -58,6 +60,13 @@ const BUILT_IN = new Map<string, BuiltIn>(
     ollama: { url: "http://127.0.0.1:11434/v1", model: "llama3.2:latest", urlVariable: "OLLAMA_HOST" },
   }),
 );
+
+/** Any other server may refuse a field that it does not know. */
+const HINTS_BY_HOST = new Map<string, CacheHints>([
+  ["api.openai.com", "openai"],
+  ["api.mistral.ai", "openai"],
+  ["openrouter.ai", "openrouter"],
+]);
 
 const HOSTED_TIMEOUT_SECONDS = 60;
 /** A local server may have to load its model and read a long prompt on a CPU before its first token. */
@@ -116,6 +125,8 @@ export function resolveEndpoint(provider: string, settings: ProviderSettings): E
     listsModels: !builtIn || provider === "ollama" || (provider === "openai" && !isOfficial),
     timeoutMs: Math.ceil(Math.min(seconds, LONGEST_TIMEOUT_SECONDS) * 1000),
     maxRetries: settings.maxRetries ?? MAX_RETRIES,
+    parallel: settings.parallel,
+    cacheHints: settings.cacheHints ?? HINTS_BY_HOST.get(parsed.hostname) ?? "none",
   };
 }
 

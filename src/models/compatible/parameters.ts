@@ -3,6 +3,14 @@ import type { Fault } from "./fault.js";
 import type { JsonObject } from "./json.js";
 
 const TOKEN_FIELDS: TokenField[] = ["max_tokens", "max_completion_tokens"];
+const DISPENSABLE = [
+  "stream_options",
+  "reasoning_effort",
+  "prompt_cache_key",
+  "prompt_cache_breakpoint",
+  "session_id",
+  "cache_control",
+];
 const NO_SUCH_FIELD =
   /unsupported|not supported|unknown|unrecogni[sz]ed|not permitted|not allowed|extra|unexpected|deprecated/i;
 const OUT_OF_RANGE = /between|range|less than|at most|maximum|<=/i;
@@ -27,6 +35,11 @@ export class Parameters {
     };
   }
 
+  /** A cache hint, unless it has been refused. */
+  unrefused(fields: JsonObject | undefined): JsonObject | undefined {
+    return Object.keys(fields ?? {}).some((field) => this.refused.has(field)) ? undefined : fields;
+  }
+
   /** Says whether that changes anything. */
   stopReasoningInDecisions(): boolean {
     const wasReasoning = !this.decidesWithoutReasoning;
@@ -48,8 +61,7 @@ export class Parameters {
       return "temperature";
     }
     const field =
-      ["stream_options", "reasoning_effort"].find(blames) ??
-      (NO_SUCH_FIELD.test(said) ? TOKEN_FIELDS.find(blames) : undefined);
+      DISPENSABLE.find(blames) ?? (NO_SUCH_FIELD.test(said) ? TOKEN_FIELDS.find(blames) : undefined);
     if (field) {
       this.refused.add(field);
       return field;

@@ -37,3 +37,8 @@ export function usageOf(counts: Counts, request: JsonObject, written: string, is
 function count(value: unknown): number {
   return typeof value === "number" && Number.isSafeInteger(value) && value > 0 ? value : 0;
 }
+
+/** Input tokens that went into the provider's cache, which some charge more for. */
+export function writtenToCache({ usage }: Counts): number {
+  return count(asObject(usage?.prompt_tokens_details).cache_write_tokens);
+}

@@ -65,7 +65,8 @@ export class EmbeddedModel implements Model {
 
   async choose(request: ChoiceRequest): Promise<ToolCall[]> {
     const { caller, prompt, tools, allowed } = request;
-    return [await this.#run({ kind: "choose", caller, prompt, tools, allowed }, request)];
+    const candidates = request.candidates?.() ?? [];
+    return [await this.#run({ kind: "choose", caller, prompt, tools, allowed, candidates }, request)];
   }
 
   async close(): Promise<void> {

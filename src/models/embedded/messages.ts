@@ -1,5 +1,5 @@
 import type { Usage } from "../../protocol/usage.js";
-import type { ModelErrorCode, Prompt, ToolCall, ToolSpec } from "../model.js";
+import type { Candidate, ModelErrorCode, Prompt, ToolCall, ToolSpec } from "../model.js";
 import type { Release } from "./catalogue.js";
 
 // What passes between `EmbeddedModel` and the process that runs the model.
@@ -33,6 +33,7 @@ export interface ChooseJob {
   prompt: Prompt;
   tools: ToolSpec[];
   allowed: ToolCall[];
+  candidates: Candidate[];
 }
 
 export type Job = LoadJob | ReplyJob | ChooseJob;

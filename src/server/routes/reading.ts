@@ -1,8 +1,8 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
+import { asListener } from "../../engine/caller.js";
 import { SessionEvent } from "../../protocol/events.js";
 import { SessionRecord, type Viewer } from "../../protocol/frames.js";
-import { HOST } from "../../protocol/names.js";
 import { sessionRecord, visibleTo } from "../../protocol/visibility.js";
 import { type App, AsName, answers, Seq, type Services, SessionPath } from "./shared.js";
 
@@ -17,9 +17,7 @@ const EventPage = z.object({
 /** Routes that read the store, so they work whichever process drives the session. */
 export function readingRoutes(app: App, { engine, access }: Services): void {
   async function viewerOf(request: FastifyRequest, name: string | undefined): Promise<Viewer> {
-    const caller = await access.caller(request, name);
-    // With no name the operator speaks as Host, and so hears what is whispered back to Host.
-    return caller.invite || name ? caller : { ...caller, name: HOST };
+    return asListener(await access.caller(request, name));
   }
 
   app.get(
