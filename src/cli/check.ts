@@ -1,5 +1,6 @@
 import { basename } from "node:path";
-import { readSmallFile } from "../config/read-file.js";
+import { isCard, readCard } from "../config/card/index.js";
+import { readRosterOrBot } from "../config/read-file.js";
 import { loadRoster } from "../config/roster-file.js";
 import { NotARoster, parseBot } from "../config/roster-parser.js";
 import { loadSettings, providerNames } from "../config/settings.js";
@@ -7,7 +8,7 @@ import type { Bot, Roster } from "../protocol/roster.js";
 import { info, printJson } from "./info.js";
 import { plain } from "./plain.js";
 
-/** Validates a roster with its bot files, or one bot file, or roundtable.yaml. */
+/** Validates a roster with its bot files, or one bot file or card, or roundtable.yaml. */
 export async function check(
   file: string,
   { json, config }: { json?: boolean; config?: string } = {},
@@ -20,7 +21,11 @@ export async function check(
   const options = { providers: providerNames(await loadSettings({ flags: { config } })) };
   const checked = await loadRoster(file, options).catch(async (error: unknown) => {
     if (!(error instanceof NotARoster)) throw error;
-    return parseBot({ file, bytes: await readSmallFile(file) }, options);
+    const input = { file, bytes: await readRosterOrBot(file) };
+    if (!isCard(input)) return parseBot(input, options);
+    const { bot, notes } = await readCard(input);
+    for (const note of notes) process.stderr.write(`${plain(`${file}: ${note}`)}\n`);
+    return bot;
   });
   if (json) printJson(checked);
   else report(file, summary(checked));
@@ -31,7 +36,10 @@ function report(file: string, contents: string): void {
 }
 
 function summary(checked: Roster | Bot): string {
-  if (!("bots" in checked)) return `the bot ${checked.name}`;
+  if (!("bots" in checked)) {
+    const count = checked.lore?.length;
+    return `the bot ${checked.name}${count ? `, with ${count} lore ${count === 1 ? "entry" : "entries"}` : ""}`;
+  }
   const { name, bots, turn_order, limits, goal } = checked;
   const turns = limits.max_turns === null ? "no turn limit" : `max_turns ${limits.max_turns}`;
   const names = bots.map((bot) => bot.name).join(", ");

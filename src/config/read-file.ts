@@ -4,12 +4,13 @@ import { basename, dirname, extname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { getSystemErrorMap } from "node:util";
 import { LIMITS } from "../protocol/limits.js";
+import { CARD_BYTES } from "./card/fault.js";
 import { InputError, quote } from "./input-error.js";
 import { closest } from "./suggest.js";
-import { TOO_LARGE } from "./text.js";
+import { tooLarge } from "./text.js";
 
 /** The bytes of a regular file within the size limit, or an InputError that says what the path is instead. */
-export async function readSmallFile(file: string): Promise<Uint8Array> {
+export async function readSmallFile(file: string, limit: number = LIMITS.rosterBytes): Promise<Uint8Array> {
   const refuse = (message: string): InputError => new InputError([{ file, message }]);
   // Without O_NONBLOCK, opening a pipe waits for a writer that may never come.
   const handle = await open(file, constants.O_RDONLY | constants.O_NONBLOCK).catch(async (error) => {
@@ -19,11 +20,16 @@ export async function readSmallFile(file: string): Promise<Uint8Array> {
     const stats = await handle.stat();
     if (stats.isDirectory()) throw refuse("is a folder; name a file in it");
     if (!stats.isFile()) throw refuse("is a pipe or a device; name a regular file");
-    if (stats.size > LIMITS.rosterBytes) throw refuse(TOO_LARGE);
-    return await buffer(handle.createReadStream({ end: LIMITS.rosterBytes, autoClose: false }));
+    if (stats.size > limit) throw refuse(tooLarge(limit));
+    return await buffer(handle.createReadStream({ end: limit, autoClose: false }));
   } finally {
     await handle.close();
   }
+}
+
+/** A roster, a bot file or a card. Any file but YAML may be a card, and its parser knows which limit holds. */
+export function readRosterOrBot(file: string): Promise<Uint8Array> {
+  return readSmallFile(file, /\.ya?ml$/i.test(file) ? LIMITS.rosterBytes : CARD_BYTES);
 }
 
 /** The system's own words for a failed file operation, without the code and the path that Node adds. */
@@ -34,7 +40,7 @@ export function reasonOf(error: NodeJS.ErrnoException): string {
 async function noSuchFile(file: string): Promise<string> {
   const stem = (name: string): string => basename(name, extname(name));
   const names = (await readdir(dirname(file)).catch(() => [])).filter(
-    (name) => name !== basename(file) && /\.(ya?ml|json)$/i.test(name),
+    (name) => name !== basename(file) && /\.(ya?ml|json|png)$/i.test(name),
   );
   // Compared with their endings, all short names would look alike.
   const near = closest(stem(file), names.map(stem));

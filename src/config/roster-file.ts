@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import { basename, dirname, extname, isAbsolute, join, relative } from "node:path";
 import { type Roster, rosterKeys } from "../protocol/roster.js";
 import { InputError, quote } from "./input-error.js";
-import { readSmallFile } from "./read-file.js";
+import { readRosterOrBot } from "./read-file.js";
 import type { RosterOptions } from "./roster-checks.js";
 import { type FileBytes, parseRoster } from "./roster-parser.js";
 
 /** Reads a roster and its bot files. One with no `name` gets its file's. */
 export async function loadRoster(path: string, options: RosterOptions = {}): Promise<Roster> {
-  const input = { file: path, bytes: await readSmallFile(path) };
+  const input = { file: path, bytes: await readRosterOrBot(path) };
   const roster = await parseRoster(input, (entry) => readBotFile(dirname(path), entry), options);
   return { name: rosterKeys.name.safeParse(basename(path, extname(path)).slice(0, 200)).data, ...roster };
 }
@@ -34,5 +34,5 @@ async function readBotFile(folder: string, entry: string): Promise<FileBytes> {
       ]);
     }
   }
-  return { file, bytes: await readSmallFile(file) };
+  return { file, bytes: await readRosterOrBot(file) };
 }

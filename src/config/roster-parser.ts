@@ -1,5 +1,6 @@
 import { LIMITS } from "../protocol/limits.js";
 import { Bot, Roster } from "../protocol/roster.js";
+import { isCard, parseCard } from "./card/index.js";
 import { InputError, type Problem } from "./input-error.js";
 import {
   botEntries,
@@ -10,15 +11,12 @@ import {
   rosterFindings,
 } from "./roster-checks.js";
 import { isMapping } from "./shape.js";
+import type { FileBytes } from "./text.js";
 import { readYaml, type YamlSource } from "./yaml-source.js";
 
-export interface FileBytes {
-  /** The name that errors give it. */
-  file: string;
-  bytes: Uint8Array;
-}
+export type { FileBytes };
 
-/** Finds the bot file that a roster names, or throws an InputError that says why not. */
+/** Finds the bot file or card that a roster names, or throws an InputError that says why not. */
 export type BotReader = (path: string) => Promise<FileBytes>;
 
 /** A bot as far as it could be read. */
@@ -27,7 +25,7 @@ interface Seat {
   problems: Problem[];
 }
 
-/** A bot file was given where a roster was wanted. */
+/** A bot file or a card was given where a roster was wanted. */
 export class NotARoster extends InputError {}
 
 /** The roster with its bot files written in, or one InputError with the problems of them all. */
@@ -36,6 +34,12 @@ export async function parseRoster(
   readBot: BotReader,
   options: RosterOptions = {},
 ): Promise<Roster> {
+  if (isCard({ file, bytes })) {
+    await parseCard({ file, bytes });
+    throw new NotARoster([
+      { file, message: "is a character card, not a roster; list it under `bots` in a roster" },
+    ]);
+  }
   const source = readYaml(bytes, file, RosterFile);
   const { value } = source;
   if (value === undefined) throw new InputError([{ file, message: "is empty" }]);
@@ -48,19 +52,18 @@ export async function parseRoster(
       { file, message: "is a bot file, not a roster; list it under `bots` in a roster" },
     ]);
   }
-  const seats = await Promise.all(
-    botEntries(value)
-      .slice(0, LIMITS.bots)
-      .map(async (entry, index): Promise<Seat> => {
-        if (typeof entry !== "string" || entry.trim() === "") return { value: entry, problems: [] };
-        try {
-          return inspectBot(await readBot(entry.trim()), options);
-        } catch (error) {
-          if (!(error instanceof InputError)) throw error;
-          return { problems: [atEntry(source, index, error)] };
-        }
-      }),
-  );
+  const seat = async (entry: unknown, index: number): Promise<Seat> => {
+    if (typeof entry !== "string" || entry.trim() === "") return { value: entry, problems: [] };
+    try {
+      return await inspectBot(await readBot(entry.trim()), options);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      return { problems: [atEntry(source, index, error)] };
+    }
+  };
+  const seats: Seat[] = [];
+  // One at a time, since a table full of cards would not fit in memory at once.
+  for (const entry of botEntries(value).slice(0, LIMITS.bots)) seats.push(await seat(entry, seats.length));
   const bots = seats.map((seat) => seat.value);
   const problems = [
     ...source.problems,
@@ -71,14 +74,15 @@ export async function parseRoster(
   return Roster.parse(withoutBlanks({ ...value, bots }));
 }
 
-export function parseBot(input: FileBytes, options: RosterOptions = {}): Bot {
-  const { value, problems } = inspectBot(input, options);
+export async function parseBot(input: FileBytes, options: RosterOptions = {}): Promise<Bot> {
+  const { value, problems } = await inspectBot(input, options);
   if (problems.length > 0) throw new InputError(problems);
   return Bot.parse(withoutBlanks(value));
 }
 
-function inspectBot({ file, bytes }: FileBytes, options: RosterOptions): Seat {
+async function inspectBot({ file, bytes }: FileBytes, options: RosterOptions): Promise<Seat> {
   try {
+    if (isCard({ file, bytes })) return { value: await parseCard({ file, bytes }), problems: [] };
     const { value, problems, locate } = readYaml(bytes, file, Bot);
     if (!isMapping(value) || "bots" in value) {
       const message = "is not a bot file; a bot file describes one bot, with `name` and `system_prompt`";

@@ -1,0 +1,85 @@
+import { LIMITS } from "../../protocol/limits.js";
+import { CardFault } from "./fault.js";
+
+/** A room has no one user, so the persona says what this stands for. */
+export const USER = "User";
+
+const MAX_NESTING = 8;
+const TOO_MUCH_TEXT = `has more text than the limit of ${LIMITS.rosterBytes / 2 ** 20} Mi characters for one bot`;
+
+/** Resolves the macros in one card's texts. No `{{` is left for a roster's `vars` to trip on. */
+export class Macros {
+  readonly dropped = new Set<string>();
+  namesUser = false;
+  #read = 0;
+  #written = 0;
+  #draws = 0;
+
+  constructor(private readonly char: string) {}
+
+  resolve(text: string): string {
+    this.#read += text.length;
+    if (this.#read > LIMITS.rosterBytes) throw new CardFault(TOO_MUCH_TEXT);
+    const outer: string[] = [];
+    let current = "";
+    for (const piece of text.replace(/<(bot|char|user)>/gi, "{{$1}}").split(/(\{\{(?!\{)|\}\})/)) {
+      if (piece === "{{" && outer.length < MAX_NESTING) {
+        outer.push(current);
+        current = "";
+      } else if (piece === "}}" && outer.length > 0) current = outer.pop() + this.#value(current.trim());
+      else current += piece;
+      if (this.#written + current.length > LIMITS.rosterBytes) throw new CardFault(TOO_MUCH_TEXT);
+    }
+    const resolved = [...outer, current].join("{{").replace(/\{(?=\{)/g, "{ ");
+    this.#written += resolved.length;
+    return resolved.trim();
+  }
+
+  #value(macro: string): string {
+    if (macro.startsWith("//")) return "";
+    const [head, word = "", colons] =
+      /^([#/]?[\w.-]+)(?:\s*(::?)|$|(?<=^roll|^[#/]\w+)\s)/i.exec(macro) ?? [];
+    // Authors also put plain phrases in braces.
+    if (head === undefined) return macro;
+    const argument = macro.slice(head.length).trim();
+    switch (word.toLowerCase()) {
+      case "char":
+      case "bot":
+        return this.char;
+      case "user":
+        this.namesUser = true;
+        return USER;
+      case "random":
+      case "pick": {
+        const choices = argument.split(colons === "::" && argument.includes("::") ? "::" : /(?<!\\),/);
+        return (choices[this.#draw(macro, choices.length)] ?? "").replaceAll("\\,", ",").trim();
+      }
+      case "roll": {
+        const sides = Number(/^(?:1?d)?(\d{1,9})$/i.exec(argument)?.[1]);
+        if (sides > 0) return String(1 + this.#draw(macro, sides));
+        break;
+      }
+      case "reverse":
+        return [...argument].reverse().join("");
+      case "newline":
+        return "\n";
+      // The room's own instructions always apply, so `original` has nothing to bring back.
+      case "original":
+      case "comment":
+      case "hidden_key":
+      case "trim":
+        return "";
+    }
+    this.dropped.add(word.toLowerCase());
+    return "";
+  }
+
+  /** A hash, so that a card gives the same prompt every time and providers can cache it. */
+  #draw(macro: string, count: number): number {
+    let hash = 0x811c9dc5;
+    for (const char of `${this.#draws++}${this.char}${macro}`) {
+      hash = Math.imul(hash ^ char.charCodeAt(0), 0x01000193);
+    }
+    return Math.floor(((hash >>> 0) / 2 ** 32) * count);
+  }
+}
