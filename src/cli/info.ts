@@ -1,4 +1,5 @@
 import { loadSettings, type Settings } from "../config/settings.js";
+import type { SearchModel } from "../protocol/knowledge-settings.js";
 import type { ProviderSettings } from "../protocol/model-settings.js";
 import { plain } from "./plain.js";
 
@@ -45,6 +46,10 @@ function describe(settings: Settings): Record<string, Row> {
     requests_per_second: settings.requestsPerSecond,
     log_level: settings.logLevel,
     daily_cost_usd: settings.dailyCostUsd,
+    tool_warning_seconds: settings.tools.warningSeconds,
+    tool_timeout_seconds: settings.tools.timeoutSeconds,
+    embedder: searchModelName(settings.knowledge.embedder),
+    reranker: searchModelName(settings.knowledge.reranker),
   };
   const rows: Record<string, Row> = {};
   for (const [name, value] of Object.entries(values)) {
@@ -72,7 +77,25 @@ function describe(settings: Settings): Record<string, Row> {
     };
     for (const [key, row] of rowsOf(facts, from)) rows[`models.${name}.${key}`] = row;
   }
-  return rows;
+  return { ...rows, ...Object.fromEntries(grantRows(settings)) };
+}
+
+function searchModelName(model: SearchModel | undefined): string {
+  if (!model) return "none";
+  return "folder" in model ? model.folder : model.repository;
+}
+
+/** Names only, since a command line or a URL may hold a key. */
+function grantRows({ tools, knowledge, settingsFile = "" }: Settings): [string, Row][] {
+  const names = (entries: object = {}): string[] | undefined =>
+    Object.keys(entries).length > 0 ? Object.keys(entries) : undefined;
+  const values = {
+    mcp_servers: names(tools.servers),
+    http_tools: names(tools.http),
+    "web_fetch.allow_private": tools.webFetch?.allow_private,
+    knowledge: names(knowledge.collections),
+  };
+  return rowsOf(values, settingsFile);
 }
 
 function providerRows(

@@ -1,11 +1,14 @@
 import { z } from "zod";
 import { BUILT_IN_PROVIDERS, CACHE_HINTS } from "../protocol/model-settings.js";
 import { Budgets } from "../protocol/roster.js";
+import { HttpTool, McpServer, WebFetch } from "../protocol/tool-settings.js";
 import { checkValue, type Finding } from "./check-value.js";
 import { InputError, quote } from "./input-error.js";
+import { KnowledgeFile } from "./knowledge-settings.js";
 import { AllowedHost, BaseUrl, ListenHost, Origin, Text } from "./setting-values.js";
 import { isMapping, valueAt } from "./shape.js";
 import { closest, suggestChoice } from "./suggest.js";
+import { toolNameFindings } from "./tool-settings.js";
 import { readYaml } from "./yaml-source.js";
 
 const Provider = z
@@ -60,6 +63,10 @@ export const SettingsFile = z
       .record(z.string(), Provider.optional())
       .describe("Your own providers, and changes to built-in ones."),
     models: z.record(z.string(), Model.optional()).describe("Facts about models, by name."),
+    mcp_servers: z.record(z.string(), McpServer).describe("MCP servers whose tools a roster may grant."),
+    http_tools: z.record(z.string(), HttpTool).describe("REST and GraphQL calls that a roster may grant."),
+    web_fetch: WebFetch.describe("The built-in tool that reads a web page."),
+    knowledge: KnowledgeFile,
   })
   .partial();
 export type SettingsFile = z.infer<typeof SettingsFile>;
@@ -72,6 +79,7 @@ export function parseSettingsFile(bytes: Uint8Array, file: string): SettingsFile
     ...checkValue(SettingsFile, value, elsewhere),
     ...providerFindings(value),
     ...priceFindings(value),
+    ...toolNameFindings(value),
   ];
   const problems = [...source.problems, ...findings.map(source.locate)];
   if (problems.length > 0) throw new InputError(problems);
@@ -81,7 +89,11 @@ export function parseSettingsFile(bytes: Uint8Array, file: string): SettingsFile
 function elsewhere(key: string): string | undefined {
   if (/^(api_?)?key$/i.test(key))
     return "put the key in a variable or in .env, and name that with `api_key_env`";
-  if (/^(token|cache_dir|log_level|mock|show_thinking|heartbeat_seconds|requests_per_second)$/.test(key)) {
+  if (
+    /^(token|cache_dir|log_level|mock|show_thinking|(heartbeat|tool_warning|tool_timeout)_seconds|requests_per_second)$/.test(
+      key,
+    )
+  ) {
     return `set the variable ROUNDTABLE_${key.toUpperCase()} instead`;
   }
   return /^(bots|topic|goal)$/.test(key) ? "it belongs in a roster" : undefined;

@@ -2,9 +2,12 @@ import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import envPaths from "env-paths";
 import { z } from "zod";
+import type { KnowledgeSettings } from "../protocol/knowledge-settings.js";
 import { BUILT_IN_PROVIDERS, type ModelSettings } from "../protocol/model-settings.js";
+import type { ToolSettings } from "../protocol/tool-settings.js";
 import { parseEnvFile } from "./env-file.js";
 import { InputError, type Problem } from "./input-error.js";
+import { readKnowledgeSettings } from "./knowledge-settings.js";
 import { type ProviderChosenBy, readModelSettings, type SettingInputs } from "./model-settings.js";
 import { readSmallFile } from "./read-file.js";
 import { SettingReader } from "./setting-reader.js";
@@ -21,11 +24,14 @@ import {
   Text,
 } from "./setting-values.js";
 import { parseSettingsFile } from "./settings-file.js";
+import { readToolSettings } from "./tool-settings.js";
 import { userPath } from "./user-path.js";
 
 export interface Settings {
   models: ModelSettings;
   providerChosenBy: ProviderChosenBy;
+  tools: ToolSettings;
+  knowledge: KnowledgeSettings;
   host: string;
   port: number;
   token?: string;
@@ -104,10 +110,17 @@ export async function loadSettings(options: SettingsOptions = {}): Promise<Setti
   const server = readServerSettings(inputs, flags);
   // While the file is broken its providers are unknown, and naming one of them would look like a second mistake.
   const models = loaded && readModelSettings(inputs);
+  // A tool that reads files could come upon these.
+  const keys = [server.token, ...Object.values(models?.models.providers ?? {}).map(({ apiKey }) => apiKey)];
+  const tools = readToolSettings(
+    inputs,
+    keys.filter((key) => key !== undefined),
+  );
+  const knowledge = readKnowledgeSettings(inputs);
   if (!models || problems.length + reader.problems.length > 0) {
     throw new InputError([...problems, ...reader.problems]);
   }
-  return { ...models, ...server, settingsFile, origins: reader.origins };
+  return { ...models, ...server, tools, knowledge, settingsFile, origins: reader.origins };
 }
 
 export function providerNames({ models }: Settings): string[] {
@@ -117,7 +130,7 @@ export function providerNames({ models }: Settings): string[] {
 function readServerSettings(
   { reader, file, pathOf }: SettingInputs,
   flags: { host?: string; port?: string },
-): Omit<Settings, "models" | "providerChosenBy" | "origins"> {
+): Omit<Settings, "models" | "providerChosenBy" | "tools" | "knowledge" | "origins"> {
   const host = reader.read(ListenHost, {
     flag: ["--host", flags.host],
     variable: "ROUNDTABLE_HOST",

@@ -89,7 +89,7 @@ describe("roundtable.yaml", () => {
       "  lab: { baseurl: 'http://x', api_key: sk-secret }",
       "  opnai: { api_key_env: sk-secret }",
       "  mock: { base_url: 'localhost:1' }",
-      "mcp_servers: {}",
+      "mcp_servers: { a: { comand: x } }",
     ].join("\n");
     const lines = await refusal(load({ ROUNDTABLE_PORT: "x" }, { "roundtable.yaml": yaml }));
     expect(lines).toEqual(
@@ -102,7 +102,8 @@ describe("roundtable.yaml", () => {
         "providers.opnai.api_key_env: must be the name of a variable",
         "providers.mock: runs in this process",
         "providers.mock.base_url: must be an http:// or https:// URL",
-        "unknown key `mcp_servers`",
+        "mcp_servers.a: needs either `command` or `url`",
+        "unknown key `comand`; did you mean `command`?",
         "ROUNDTABLE_PORT: must be a whole number",
       ].map((part) => expect.stringContaining(part)),
     );

@@ -1,0 +1,107 @@
+import type { JSONValue } from "@jmespath-community/jmespath";
+import { type HttpTool, PLACEHOLDER } from "../protocol/tool-settings.js";
+import { MAX_BYTES, MAX_REDIRECTS, REDIRECTS, readBody } from "./read-body.js";
+import { singleTool } from "./single-tool.js";
+import { reasonOf, type Source } from "./source.js";
+
+type Arguments = Record<string, unknown>;
+
+const asText = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** A REST or GraphQL call from roundtable.yaml. Only the arguments that it declares are taken. */
+export function httpTool(name: string, entry: HttpTool): Source {
+  const { description, approval, timeout_seconds } = entry;
+  const parameters = { type: "object", properties: {}, additionalProperties: false, ...entry.parameters };
+  const run = (args: Arguments, signal: AbortSignal): Promise<unknown> => callApi(entry, args, signal);
+  const source = singleTool({ name, description, parameters, approval, run }, timeout_seconds);
+  return {
+    ...source,
+    async tools() {
+      await projection(entry.select);
+      return source.tools();
+    },
+  };
+}
+
+async function projection(select?: string): Promise<((answer: JSONValue) => JSONValue) | undefined> {
+  if (select === undefined) return undefined;
+  const { compile, search } = await import("@jmespath-community/jmespath");
+  try {
+    compile(select);
+  } catch (error) {
+    throw new Error(`its \`select\` is not JMESPath (${reasonOf(error)})`);
+  }
+  return (answer) => search(answer, select);
+}
+
+async function callApi(entry: HttpTool, args: Arguments, signal: AbortSignal): Promise<unknown> {
+  const project = await projection(entry.select);
+  const response = await send(entry, args, signal);
+  const { text, whole } = await readBody(response.body, response.headers.get("content-type") ?? "");
+  if (!response.ok) throw new Error(`HTTP ${response.status}. ${text}`);
+  if (!project && !entry.graphql) return text || `HTTP ${response.status}, with no content.`;
+  if (!whole) throw new Error(`the answer is over ${MAX_BYTES / 1e6} MB`);
+  let answer: JSONValue;
+  try {
+    answer = JSON.parse(text);
+  } catch {
+    throw new Error(`the answer is not JSON. ${text}`);
+  }
+  // GraphQL reports failure with status 200, and a projection would hide it.
+  const { errors } = (answer ?? {}) as { errors?: unknown };
+  if (entry.graphql && Array.isArray(errors) && errors.length > 0) throw new Error(JSON.stringify(errors));
+  return project ? project(answer) : answer;
+}
+
+async function send(entry: HttpTool, args: Arguments, signal: AbortSignal): Promise<Response> {
+  const { graphql, method = graphql ? "POST" : "GET" } = entry;
+  const inUrl = [...entry.url.matchAll(PLACEHOLDER)].map(([, name]) => name);
+  const rest = Object.fromEntries(Object.entries(args).filter(([name]) => !inUrl.includes(name)));
+  const hasBody = method !== "GET" && method !== "DELETE";
+  let url = fill(entry.url, args);
+  for (const [name, value] of Object.entries(entry.query ?? {})) url.searchParams.set(name, value);
+  for (const [name, value] of Object.entries(hasBody ? {} : rest)) {
+    if (url.searchParams.has(name)) throw new Error(`\`${name}\` is set by the operator`);
+    for (const one of [value ?? []].flat()) url.searchParams.append(name, asText(one));
+  }
+  const headers = new Headers(entry.headers);
+  if (hasBody && !headers.has("content-type")) headers.set("content-type", "application/json");
+  const body = hasBody ? JSON.stringify(graphql ? { query: graphql, variables: rest } : rest) : undefined;
+
+  for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
+    const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+    const location = response.headers.get("location");
+    if (!REDIRECTS.includes(response.status) || location === null) return response;
+    await response.body?.cancel();
+    url = new URL(location, url);
+    if (method !== "GET" || !isWithin(url, entry.url)) {
+      throw new Error(`HTTP ${response.status}, a redirect that this tool does not follow`);
+    }
+  }
+  throw new Error("too many redirects");
+}
+
+function fill(template: string, args: Arguments): URL {
+  const queryAt = template.includes("?") ? template.indexOf("?") : template.length;
+  return new URL(
+    template.replace(PLACEHOLDER, (_, name: string, at: number) => {
+      const value = asText(args[name]);
+      // Encoding is not enough: URLs read `%2e%2e` as `..`, and some servers decode `%2f` before they route.
+      if (at < queryAt && climbs(value))
+        throw new Error(`\`${name}\` cannot be empty or have . or .. as a step`);
+      return encodeURIComponent(value);
+    }),
+  );
+}
+
+function climbs(path: string): boolean {
+  return path === "" || path.split(/[/\\]|%2f|%5c/i).some((step) => /^(\.|%2e){1,2}(;|$)/i.test(step));
+}
+
+/** Whether a URL is on the tool's host, at or under the part of its path that no argument sets. */
+function isWithin(url: URL, template: string): boolean {
+  const [path = ""] = template.split("?");
+  const fixed = new URL(path.replace(/[^/]*\{.*/, ""));
+  const under = `${url.pathname}/`.startsWith(fixed.pathname.replace(/\/?$/, "/"));
+  return url.origin === fixed.origin && !url.username && !url.password && under && !climbs(url.pathname);
+}

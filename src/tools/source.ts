@@ -1,0 +1,17 @@
+import type { Tool, ToolOutcome } from "./toolbox.js";
+
+/** What one name in roundtable.yaml stands for: a server, or a single tool. Its methods may reject. */
+export interface Source {
+  timeoutSeconds?: number;
+  tools(refresh?: boolean): Promise<Tool[]>;
+  call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<ToolOutcome>;
+  close?(): Promise<void>;
+}
+
+/** Node's `fetch` says only "fetch failed", and keeps the reason in `cause`. */
+export function reasonOf(error: unknown): string {
+  if (error instanceof AggregateError && !error.message) return reasonOf(error.errors[0]);
+  if (!(error instanceof Error)) return String(error);
+  const cause = error.cause instanceof Error ? reasonOf(error.cause) : "";
+  return error.message.includes(cause) ? error.message : `${error.message}: ${cause}`;
+}

@@ -1,0 +1,148 @@
+import { closest, distance } from "fastest-levenshtein";
+import type { Logger } from "pino";
+import { ToolName, type ToolSettings, WEB_FETCH } from "../protocol/tool-settings.js";
+import { httpTool } from "./http-tool.js";
+import { McpSource } from "./mcp-source.js";
+import { cutToFit, redactor } from "./result-text.js";
+import { singleTool } from "./single-tool.js";
+import { reasonOf, type Source } from "./source.js";
+import type { Running, Tool, Toolbox, ToolOutcome } from "./toolbox.js";
+import { type Resolver, webFetch } from "./web-fetch.js";
+
+interface Options {
+  log?: Pick<Logger, "debug" | "warn">;
+  version?: string;
+  /** Finds addresses for `web_fetch`. The system's resolver if unset. */
+  resolve?: Resolver;
+}
+
+interface Listing {
+  tools: Tool[];
+  errors: { server: string; message: string }[];
+}
+
+const sourceName = (name: string): string => name.split(".", 1)[0] ?? "";
+
+export class Tools implements Toolbox {
+  readonly #sources = new Map<string, Source>();
+  readonly #running = new Set<(why: string) => void>();
+  readonly #redact: (text: string) => string;
+  #closed = false;
+
+  constructor(
+    private readonly settings: ToolSettings,
+    private readonly options: Options = {},
+  ) {
+    const { servers = {}, http = {}, functions = [], unusable = {}, secrets = [], folder } = settings;
+    const { log, version = "0", resolve } = options;
+    const redact = redactor(secrets);
+    this.#redact = redact;
+    for (const [name, entry] of Object.entries(servers)) {
+      const debug = (text: string): void => log?.debug({ server: name }, redact(text));
+      this.#add(name, new McpSource(name, entry, { folder, version, debug, redact }));
+    }
+    for (const [name, entry] of Object.entries(http)) this.#add(name, httpTool(name, entry));
+    for (const tool of functions) this.#add(tool.name, singleTool(tool));
+    this.#add(WEB_FETCH, webFetch(settings.webFetch ?? {}, version, resolve));
+    for (const [name, why] of Object.entries(unusable)) {
+      const refuse = (): Promise<never> => Promise.reject(new Error(why));
+      this.#sources.set(name, { tools: refuse, call: refuse });
+    }
+  }
+
+  async check(grants: string[]): Promise<string | undefined> {
+    const { tools, errors } = await this.#ask(grants.map(sourceName));
+    const faults = errors.map(({ server, message }) => `\`${server}\` cannot be used: ${message}`);
+    const known = [...new Set([...this.#sources.keys(), ...tools.map(({ name }) => name)])];
+    for (const grant of new Set(grants)) {
+      if (known.includes(grant) || errors.some(({ server }) => server === sourceName(grant))) continue;
+      const near = closest(grant, known);
+      const advice =
+        distance(grant, near) <= 2
+          ? `did you mean \`${near}\`?`
+          : `there are ${known.slice(0, 30).join(", ")}`;
+      faults.push(`no tool or server is named \`${grant}\`; ${advice}`);
+    }
+    return faults.join("\n") || undefined;
+  }
+
+  async granted(grants: string[]): Promise<Tool[]> {
+    const { tools, errors } = await this.#ask(grants.map(sourceName));
+    for (const { server, message } of errors)
+      this.options.log?.warn({ server }, `Its tools are left out: ${message}`);
+    return tools.filter(({ name }) => grants.includes(name) || grants.includes(sourceName(name)));
+  }
+
+  list(refresh = false): Promise<Listing> {
+    return this.#ask([...this.#sources.keys()], refresh);
+  }
+
+  async call(name: string, args: Record<string, unknown>, running: Running): Promise<ToolOutcome> {
+    const { status, content } = await this.#run(name, args, running).catch(
+      (error): ToolOutcome => ({ status: "error", content: `${name} failed: ${reasonOf(error)}` }),
+    );
+    // In this order, or the cut could leave the first half of a secret.
+    return { status, content: cutToFit(this.#redact(content)) };
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const stop of this.#running) stop("Roundtable is stopping");
+    await Promise.allSettled([...this.#sources.values()].map((source) => source.close?.()));
+  }
+
+  #add(name: string, source: Source): void {
+    const fault = this.#sources.has(name)
+      ? "another tool or server has this name"
+      : ToolName.safeParse(name).error?.issues[0]?.message;
+    if (fault) throw new Error(`Tool \`${name}\`: ${fault}`);
+    this.#sources.set(name, source);
+  }
+
+  async #ask(names: string[], refresh = false): Promise<Listing> {
+    const listings = await Promise.all(
+      [...new Set(names)].sort().map(async (server): Promise<Listing> => {
+        try {
+          return { tools: (await this.#sources.get(server)?.tools(refresh)) ?? [], errors: [] };
+        } catch (error) {
+          return { tools: [], errors: [{ server, message: this.#redact(reasonOf(error)).slice(0, 1000) }] };
+        }
+      }),
+    );
+    return {
+      tools: listings.flatMap(({ tools }) => tools),
+      errors: listings.flatMap(({ errors }) => errors),
+    };
+  }
+
+  async #run(name: string, args: Record<string, unknown>, { signal, onSlow }: Running): Promise<ToolOutcome> {
+    const source = this.#sources.get(sourceName(name));
+    const isServer = source instanceof McpSource;
+    if (!source || (!isServer && name !== sourceName(name))) throw new Error("there is no such tool");
+    if (this.#closed) throw new Error("Roundtable is stopping");
+    if (signal.aborted) throw new Error("it was cancelled");
+
+    const { warningSeconds } = this.settings;
+    const limit = source.timeoutSeconds ?? this.settings.timeoutSeconds;
+    const call = new AbortController();
+    const stop = (why: string): void => call.abort(new Error(why));
+    const cancel = (): void => stop("it was cancelled");
+    // A tool may ignore its signal, so the wait ends here and not there.
+    const stopped = new Promise<never>((_, reject) => {
+      call.signal.addEventListener("abort", () => reject(call.signal.reason));
+    });
+    const timers = [
+      setTimeout(onSlow, warningSeconds * 1000, warningSeconds),
+      setTimeout(stop, limit * 1000, `it timed out after ${limit} s, and may or may not have taken effect`),
+    ];
+    signal.addEventListener("abort", cancel);
+    this.#running.add(stop);
+    try {
+      return await Promise.race([stopped, source.call(name, args, call.signal)]);
+    } finally {
+      for (const timer of timers) clearTimeout(timer);
+      signal.removeEventListener("abort", cancel);
+      this.#running.delete(stop);
+    }
+  }
+}
