@@ -4,6 +4,8 @@ import type { SessionEvent, Status } from "../protocol/events.js";
 import { FencedLog, findReceipt, insert } from "./fenced-log.js";
 import { InviteStore } from "./invites.js";
 import type { OwnedLog, Receipt } from "./log.js";
+import type { PassageIndex } from "./passage-index.js";
+import { SqlitePassages } from "./passage-sqlite.js";
 import type { Tables } from "./schema.js";
 import { openSqlite } from "./sqlite.js";
 
@@ -29,9 +31,11 @@ function isFree(
 /** Sessions and their logs. Whoever holds a session's `OwnedLog` is its only writer; anyone may read. */
 export class Store {
   readonly invites: InviteStore;
+  readonly passages: PassageIndex;
 
   private constructor(private readonly db: Kysely<Tables>) {
     this.invites = new InviteStore(db);
+    this.passages = new SqlitePassages(db);
   }
 
   static async open(dataDir: string): Promise<Store> {

@@ -1,0 +1,43 @@
+import { InputError } from "../config/input-error.js";
+import { loadSettings } from "../config/settings.js";
+import { Store } from "../store/store.js";
+import { Knowledge } from "../tools/knowledge/index.js";
+import { shelfOf } from "../tools/knowledge/sources.js";
+import { progressBar } from "./progress.js";
+import { tell } from "./startup.js";
+
+const documents = (count: number): string => `${count} document${count === 1 ? "" : "s"}`;
+
+/** Indexes the named collections, or all of them. */
+export async function indexKnowledge(names: string[], flags: { config?: string }): Promise<void> {
+  const { knowledge: settings, dataDir, models } = await loadSettings({ flags });
+  const chosen = [...new Set(names.length > 0 ? names : Object.keys(settings.collections))];
+  if (chosen.length === 0) {
+    throw new InputError("There is nothing to index. Add a collection under `knowledge` in roundtable.yaml.");
+  }
+  const store = await Store.open(dataDir);
+  // Held back, since a line in the middle of the bar would break it.
+  const warnings: string[] = [];
+  const knowledge = new Knowledge(settings, {
+    index: store.passages,
+    cacheDir: models.cacheDir,
+    onProgress: progressBar(process.stderr, documents),
+    onWarning: (line) => warnings.push(line),
+  });
+  try {
+    const fault = await knowledge.check(chosen);
+    if (fault) throw new InputError(fault);
+    for (const name of chosen) {
+      await knowledge.prepare([name]);
+      for (const line of warnings.splice(0)) tell(line);
+      let count = 0;
+      for (const shelf of new Set(settings.collections[name]?.map(shelfOf))) {
+        count += await store.passages.searchable(shelf);
+      }
+      process.stdout.write(`${name}: ${documents(count)}\n`);
+    }
+  } finally {
+    await knowledge.close();
+    await store.close();
+  }
+}

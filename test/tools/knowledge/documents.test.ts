@@ -1,0 +1,182 @@
+import { rmSync, symlinkSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import Database from "libsql";
+import { expect, test } from "vitest";
+import { pdf } from "./pdf.js";
+import { open, project, site } from "./shelf.js";
+
+test("each format is found, with its file and page", async () => {
+  const { search, warnings } = await open(
+    project({
+      "docs/deep/leave.MD":
+        "\ufeff# Leave\r\n\r\nHolidays carry over.\r\n\r\n# Pay\r\n\r\nSalaries are monthly.",
+      "docs/notes.txt": "The boiler is in the cellar.",
+      "docs/page.html": `<nav>parking</nav><script>parking()</script><h1>Caf&eacute;</h1>
+        <table><tr><td>Parking</td><td>free</td></tr></table>`,
+      "docs/manual.pdf": pdf(["Unpack the pump.", "Replace the gasket yearly."]),
+    }),
+  );
+  expect(await search("when is my salary paid?")).toEqual([
+    { source: "deep/leave.MD", text: "# Pay\nSalaries are monthly." },
+  ]);
+  expect(await search("boilers")).toEqual([{ source: "notes.txt", text: "The boiler is in the cellar." }]);
+  expect(await search("cafe parking")).toEqual([{ source: "page.html", text: "# Café\nParking | free |" }]);
+  expect(await search("gasket")).toEqual([
+    { source: "manual.pdf", page: 2, text: "Replace the gasket yearly." },
+  ]);
+  expect(await search("what is the capital of Peru?")).toEqual([]);
+  expect(warnings).toEqual([]);
+});
+
+test("what cannot be read is named with its cause, each run, and the rest is indexed", async () => {
+  const dir = project({
+    "docs/locked.pdf": pdf(["The pump is secret."], { encrypted: true }),
+    "docs/scan.pdf": pdf([null, null]),
+    "docs/cut.pdf": pdf(["The pump is cut."]).slice(0, 200),
+    "docs/mixed.pdf": pdf([null, "The pump is blue."]),
+    "docs/report.docx": "PK",
+    "docs/empty.md": "",
+    "docs/huge.txt": "",
+    "docs/logo.png": "pump",
+    "docs/.private/keys.md": "pump",
+  });
+  writeFileSync(join(dir, "docs/wide.txt"), "pump", "utf16le");
+  truncateSync(join(dir, "docs/huge.txt"), 51 * 2 ** 20);
+  symlinkSync(join(dir, "docs"), join(dir, "docs/loop"));
+  symlinkSync(join(dir, "gone"), join(dir, "docs/link.md"));
+  for (const { search, warnings } of [await open(dir), await open(dir)]) {
+    expect(await search("pump")).toEqual([{ source: "mixed.pdf", page: 2, text: "The pump is blue." }]);
+    expect(warnings.sort()).toEqual([
+      expect.stringMatching(/^In docs, cut.pdf is skipped: it is a broken PDF/),
+      "In docs, empty.md is skipped: it has no text.",
+      "In docs, huge.txt is skipped: it is larger than the limit of 50 MiB.",
+      "In docs, link.md is skipped: it does not exist.",
+      "In docs, locked.pdf is skipped: it is encrypted; save a copy with no password.",
+      "In docs, mixed.pdf is indexed without page 1 (blank or scanned).",
+      "In docs, report.docx is skipped: it is not Markdown, text, HTML or PDF.",
+      "In docs, scan.pdf is skipped: it has no text, so it is probably scanned; run it through OCR.",
+      "In docs, wide.txt is skipped: it is not UTF-8 text; save it as UTF-8.",
+    ]);
+  }
+});
+
+test("only what changed is indexed again, and what is deleted is forgotten", async () => {
+  const dir = project({ "docs/a.md": "apple", "docs/b.md": "berry", "docs/c.md": "cherry" });
+  const first = await open(dir);
+  await Promise.all([
+    first.library.prepare(["docs"]),
+    first.library.prepare(["docs"]),
+    first.search("apple"),
+  ]);
+  expect(first.progress).toEqual(["0/3", "1/3", "2/3", "3/3"]);
+
+  utimesSync(join(dir, "docs/a.md"), 1, 1);
+  const { library, progress, sources } = await open(dir);
+  await library.prepare(["docs"]);
+  expect(progress).toEqual([]);
+
+  writeFileSync(join(dir, "docs/b.md"), "melon");
+  rmSync(join(dir, "docs/c.md"));
+  await library.prepare(["docs"]);
+  expect(progress).toEqual(["0/1", "1/1"]);
+  expect(await sources("berry cherry")).toEqual([]);
+  expect((await sources("apple melon")).sort()).toEqual(["a.md", "b.md"]);
+});
+
+test("an index of another version is rebuilt", async () => {
+  const dir = project({ "docs/a.md": "apple" });
+  await (await open(dir)).search("apple");
+  const file = new Database(join(dir, "data/roundtable.db"));
+  file.exec("update passage_version set version = 0");
+  file.close();
+  const { sources, progress } = await open(dir);
+  expect(await sources("apple")).toEqual(["a.md"]);
+  expect(progress).toEqual(["0/1", "1/1"]);
+});
+
+test("a collection gives only its own documents, even beside another project's of the same name", async () => {
+  const dir = project(
+    { "law/a.md": "tax law", "hr/a.md": "tax forms", "one.txt": "tax rates" },
+    { docs: ["law"], staff: ["hr", "one.txt"] },
+  );
+  const { search, sources } = await open(dir);
+  expect((await sources("tax", ["staff"])).sort()).toEqual(["hr/a.md", "one.txt"]);
+  const other = await open(project({ "docs/b.md": "tax havens" }), {
+    ROUNDTABLE_DATA_DIR: join(dir, "data"),
+  });
+  expect(await other.sources("tax")).toEqual(["b.md"]);
+  expect(await search("tax")).toEqual([{ source: "a.md", text: "tax law" }]);
+});
+
+test("a page is cited without its query, kept while its server is down, and dropped once it is gone", async () => {
+  const path = "/faq?key=secret";
+  const pages = { [path]: ["text/html; charset=iso-8859-1", Buffer.from("<p>Crème is served.", "latin1")] };
+  const { url } = await site(pages);
+  const { library, search, warnings } = await open(project({}, { docs: [url + path] }));
+  const found = [{ source: `${url}/faq`, text: "Crème is served." }];
+  expect(await search("creme")).toEqual(found);
+  pages[path] = 503;
+  await library.prepare(["docs"]);
+  expect(await search("creme")).toEqual(found);
+  pages[path] = 404;
+  await library.prepare(["docs"]);
+  expect(await search("creme")).toEqual([]);
+  expect(warnings).toEqual([
+    `In docs, ${url}/faq is searched as it last was: it answered 503.`,
+    `In docs, ${url}/faq is skipped: it answered 404.`,
+  ]);
+});
+
+test("a long document loses no word, in passages of a bounded size", async () => {
+  const words = Array.from({ length: 900 }, (_, at) => `w${at}x`);
+  const { search } = await open(project({ "docs/long.md": `# Title\n${words.join(" ")}` }));
+  const passages = new Set();
+  for (const word of words.filter((_, at) => at % 20 === 19)) passages.add((await search(word))[0].text);
+  expect([...passages].map((text) => text.replace("# Title\n", "")).join(" ")).toBe(words.join(" "));
+  for (const text of passages) expect(text.length).toBeLessThan(1010);
+});
+
+test("words are found in scripts without spaces, and any query is only text", async () => {
+  const { sources } = await open(
+    project({
+      "docs/zh.md": "我们的办公室在北京。",
+      "docs/hi.md": "कार्यालय दिल्ली में है",
+      "docs/en.md": "near the dock",
+    }),
+  );
+  expect(await sources("北京怎么样")).toEqual(["zh.md"]);
+  expect(await sources("दिल्ली")).toEqual(["hi.md"]);
+  expect(await sources('words: NEAR("dock* AND ^\0')).toEqual(["en.md"]);
+  await fc.assert(
+    fc.asyncProperty(fc.string({ unit: "binary" }), async (noise) => {
+      expect(await sources(`dock ${noise}`)).toContain("en.md");
+    }),
+  );
+});
+
+test("check names what is missing without a path of the machine", async () => {
+  const { library } = await open(
+    project({ "docs/a.md": "a", "b.docx": "b" }, { docs: ["docs"], lost: ["x/gone"], word: ["b.docx"] }),
+  );
+  expect(await library.check(["docs"])).toBeUndefined();
+  expect(await library.check(["constructor"])).toMatch(/no collection "constructor". Use one of docs, lost/);
+  expect(await library.check(["lost"])).toBe('The collection "lost" lists gone, but it does not exist.');
+  expect(await library.check(["word"])).toMatch(/b.docx, but it is not Markdown/);
+  await expect(open(project({}, { docs: ["ftp://example.com/a"] }))).rejects.toThrow(/http or https URL/);
+});
+
+test("a cancelled search leaves the indexing to others, and closing stops it", async () => {
+  const { library, sources } = await open(project({ "docs/a.md": "apple" }));
+  const controller = new AbortController();
+  const cancelled = library.search(["docs"], "apple", controller.signal);
+  controller.abort(new Error("cancelled"));
+  await expect(cancelled).rejects.toThrow("cancelled");
+  expect(await sources("apple")).toEqual(["a.md"]);
+
+  const other = await open(project({ "docs/a.md": "apple" }));
+  await Promise.all([
+    expect(other.library.prepare(["docs"])).rejects.toThrow("closed"),
+    other.library.close(),
+  ]);
+});

@@ -1,0 +1,94 @@
+import { afterEach, expect, test, vi } from "vitest";
+import { open, project, site } from "./shelf.js";
+import { embedder, reranker } from "./tiny-models.js";
+
+const FILES = {
+  "docs/garage.md": "The car needs oil.",
+  "docs/pets.md": "The dog needs a walk.",
+  "docs/codes.md": "Fault E42 needs a restart.",
+};
+const MEANINGS = embedder(["car", "automobile"], ["dog", "puppy"]);
+const EMBEDDER = { ROUNDTABLE_EMBEDDER: "tiny/embedder" };
+
+afterEach(() => vi.unstubAllEnvs());
+
+async function hub(models) {
+  const pages = Object.entries(models).flatMap(([name, files]) =>
+    Object.entries(files).map(([file, body]) => [`/tiny/${name}/resolve/main/${file}`, body]),
+  );
+  const server = await site(Object.fromEntries(pages));
+  vi.stubEnv("HF_ENDPOINT", server.url);
+  return server;
+}
+
+test("passages are found by meaning and by keyword at once, and the model is downloaded once", async () => {
+  const { requests } = await hub({ embedder: MEANINGS });
+  const dir = project(FILES);
+  const { sources, warnings } = await open(dir, EMBEDDER);
+  expect(await sources("automobile")).toEqual(["garage.md"]);
+  expect((await sources("puppy E42")).sort()).toEqual(["codes.md", "pets.md"]);
+  expect((await sources("what a puppy needs"))[0]).toBe("pets.md");
+  expect(await sources("volcano")).toEqual([]);
+  expect(warnings).toEqual([]);
+
+  requests.length = 0;
+  const again = await open(dir, EMBEDDER);
+  expect(await again.sources("automobile")).toEqual(["garage.md"]);
+  expect([requests, again.progress]).toEqual([[], []]);
+});
+
+test("the reranker orders the passages and drops those that it finds unrelated", async () => {
+  await hub({ embedder: MEANINGS, reranker: reranker({ restart: 5, oil: -20 }) });
+  const { sources } = await open(project(FILES), { ...EMBEDDER, ROUNDTABLE_RERANKER: "tiny/reranker" });
+  expect(await sources("what a puppy needs")).toEqual(["codes.md", "pets.md"]);
+});
+
+test("vectors are made again for another model, and kept through a run without one", async () => {
+  await hub({ embedder: MEANINGS, other: embedder(["oil", "grease"], ["walk"], ["restart"]) });
+  const dir = project(FILES);
+  expect(await (await open(dir)).sources("automobile")).toEqual([]);
+  expect(await (await open(dir, EMBEDDER)).sources("automobile")).toEqual(["garage.md"]);
+  const other = { ROUNDTABLE_EMBEDDER: "tiny/other" };
+  expect(await (await open(dir, other)).sources("grease")).toEqual(["garage.md"]);
+  await (await open(dir)).library.prepare(["docs"]);
+  const last = await open(dir, other);
+  expect(await last.sources("grease")).toEqual(["garage.md"]);
+  expect(last.progress).toEqual([]);
+});
+
+test("a bad download leaves keywords and one warning, and is not kept", async () => {
+  await hub({ embedder: { ...MEANINGS, "onnx/model.onnx": "<html>Sign in</html>" } });
+  const dir = project(FILES);
+  const { sources, warnings } = await open(dir, { ...EMBEDDER, ROUNDTABLE_RERANKER: "tiny/reranker" });
+  expect(await sources("car")).toEqual(["garage.md"]);
+  expect(await sources("automobile")).toEqual([]);
+  expect(warnings).toEqual([
+    expect.stringMatching(/by keywords alone, since tiny\/embedder is not available/),
+  ]);
+
+  await hub({ embedder: MEANINGS });
+  expect(await (await open(dir, EMBEDDER)).sources("automobile")).toEqual(["garage.md"]);
+});
+
+test("without its reranker, search is still hybrid", async () => {
+  await hub({ embedder: MEANINGS });
+  const { sources, warnings } = await open(project(FILES), { ...EMBEDDER, ROUNDTABLE_RERANKER: "tiny/gone" });
+  expect(await sources("automobile")).toEqual(["garage.md"]);
+  expect(await sources("puppy")).toEqual(["pets.md"]);
+  expect(warnings).toEqual([expect.stringMatching(/^Passages are not reranked, since tiny\/gone/)]);
+});
+
+test("without the runtime, one line says how to add it and nothing is downloaded", async () => {
+  const { requests } = await hub({ embedder: MEANINGS });
+  const dir = project({
+    ...FILES,
+    "hide.mjs": `export const resolve = (name, context, next) =>
+      next(name === "onnxruntime-node" ? "not-installed" : name, context);`,
+    "start.mjs": `(await import("node:module")).register("./hide.mjs", import.meta.url);`,
+  });
+  vi.stubEnv("NODE_OPTIONS", `--import="${dir}/start.mjs"`);
+  const { sources, warnings } = await open(dir, { ...EMBEDDER, ROUNDTABLE_RERANKER: "tiny/reranker" });
+  expect(await sources("car")).toEqual(["garage.md"]);
+  expect(warnings).toEqual([expect.stringMatching(/keywords alone.*`npm install onnxruntime-node.*`/)]);
+  expect(requests).toEqual([]);
+});
