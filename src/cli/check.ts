@@ -5,6 +5,7 @@ import { loadRoster } from "../config/roster-file.js";
 import { NotARoster, parseBot } from "../config/roster-parser.js";
 import { loadSettings, providerNames } from "../config/settings.js";
 import type { Bot, Roster } from "../protocol/roster.js";
+import { resolveRoster } from "../protocol/vars.js";
 import { info, printJson } from "./info.js";
 import { plain } from "./plain.js";
 
@@ -27,8 +28,18 @@ export async function check(
     for (const note of notes) process.stderr.write(`${plain(`${file}: ${note}`)}\n`);
     return bot;
   });
+  if ("bots" in checked) warnOfVars(file, checked);
   if (json) printJson(checked);
   else report(file, summary(checked));
+}
+
+/** A variable with no value is no fault of the file's, since `--var` can give it one. */
+function warnOfVars(file: string, roster: Roster): void {
+  try {
+    resolveRoster(roster);
+  } catch (error) {
+    process.stderr.write(`${plain(`${file}: ${(error as Error).message}`)}\n`);
+  }
 }
 
 function report(file: string, contents: string): void {

@@ -1,11 +1,12 @@
 import type { Settings } from "../config/settings.js";
 import type { Engine } from "../engine/engine.js";
 import type { Room } from "../engine/room.js";
+import type { Runtime } from "../engine/runtime.js";
 import { Refusal } from "../protocol/errors.js";
-import type { ModelChoice } from "../protocol/model-settings.js";
+import type { SessionState } from "../protocol/state.js";
 import type { Invitation } from "./chat/slash-commands.js";
 import { sit } from "./sit.js";
-import { announceModel, type Runtime, startRuntime } from "./startup.js";
+import { prepareAloud, startRuntime } from "./startup.js";
 
 export interface DriveFlags {
   config?: string;
@@ -17,10 +18,10 @@ export interface DriveFlags {
   json?: boolean;
 }
 
-/** Gets the session ready, calling `prepare` with its models before it starts or resumes it. */
+/** Gets the session ready, calling `prepare` with its roster before it starts or resumes it. */
 type Opener = (
   engine: Engine,
-  prepare: (choices: ModelChoice[]) => Promise<void>,
+  prepare: (roster: SessionState["roster"]) => Promise<void>,
 ) => Promise<{ room: Room; name: string }>;
 
 /** Drives one session from this terminal, as `run` and `resume` do. Gives the exit status. */
@@ -30,11 +31,7 @@ export async function drive(settings: Settings, flags: DriveFlags, open: Opener)
   try {
     // The port is taken first: a download is a long time to wait before hearing that it is in use.
     if (flags.port !== undefined) door = await openDoor(runtime, settings);
-    const { room, name } = await open(runtime.engine, async (choices) => {
-      if (settings.models.mock || choices.some(({ provider }) => provider === undefined))
-        announceModel(settings);
-      await runtime.models.prepare(choices);
-    });
+    const { room, name } = await open(runtime.engine, (roster) => prepareAloud(runtime, settings, roster));
     return await sit(room, {
       name,
       json: flags.json,

@@ -1,7 +1,7 @@
 import type { Archive } from "../engine/archive.js";
 import type { SessionEvent } from "../protocol/events.js";
 import { apply, emptyState, statusOf } from "../protocol/fold.js";
-import type { Message } from "../protocol/state.js";
+import type { Message, SessionState } from "../protocol/state.js";
 import { wholeRecord } from "../protocol/visibility.js";
 import { jsonLine, plain } from "./plain.js";
 
@@ -31,11 +31,19 @@ async function* markdown(archive: Archive, id: string): AsyncIterable<string> {
   const { goal, bots, end } = state;
   const facts = [
     `Bots: ${bots.map(({ name, role }) => (role ? `${name} (${role})` : name)).join(", ")}`,
+    state.attachments.length > 0 && `Attached: ${state.attachments.map(({ name }) => name).join(", ")}`,
     goal !== null && `Goal: ${goal}`,
     end ? `Ended (${end.cause}): ${end.reason}` : `Status: ${statusOf(state)}`,
   ];
   const items = facts.flatMap((fact) => (fact ? `- ${inert(fact).replace(/\s*\n\s*/g, " ")}\n` : []));
-  yield `# ${inert(state.roster.name ?? "Roundtable")}\n\n${items.join("")}${state.messages.map(passage).join("")}`;
+  yield `# ${inert(state.roster.name ?? "Roundtable")}\n\n${outcomeOf(end)}${items.join("")}${state.messages.map(passage).join("")}`;
+}
+
+/** Indented, so that it is code whatever it holds. */
+function outcomeOf(end: SessionState["end"]): string {
+  if (end?.outcome_error) return `No outcome: ${inert(end.outcome_error).replace(/\s*\n\s*/g, " ")}\n\n`;
+  if (!end?.outcome) return "";
+  return `## Outcome\n\n${plain(JSON.stringify(end.outcome, null, 2)).replace(/^/gm, "    ")}\n\n## Conversation\n\n`;
 }
 
 function passage({ speaker, text, to, status }: Message): string {

@@ -31,12 +31,25 @@ function withSeat(command: Command): Command {
     .option("--json", "print each stored event as one line of JSON");
 }
 
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 withSeat(program.command("run"))
   .description("run a roster in this terminal")
   .argument("<file>", "a roster file")
   .option("--topic <text>", "the opening message")
   .option("--goal <text>", "end the session once this is reached")
   .option("--max-turns <n>", "end the session after this many bot turns")
+  .option("--attach <file>", "put a document before every bot; - is standard input", collect)
+  .option("--var <name=value>", "fill {{name}} in the roster", collect)
+  .option("--seed <n>", "pass this seed to the models, and record it")
+  .option("--repeat <n>", "run this many times with nobody at the table, and tally the endings")
+  .option(
+    "--expect <path=value>",
+    "exit 3 unless the ending has this, as in outcome.verdict=approve",
+    collect,
+  )
   .action(async (file, flags) => {
     process.exitCode = await (await import("./run.js")).run(file, flags);
   });
@@ -80,8 +93,8 @@ withSettings(program.command("export"))
   .action(async (id, flags) => (await import("./stored.js")).exportSession(id, flags));
 
 withSettings(program.command("check"))
-  .description("validate a roster")
-  .argument("<file>", "a roster file")
+  .description("validate a roster, a bot file, a character card or the settings")
+  .argument("<file>", "the file")
   .option("--json", "print the resolved roster")
   .action(async (file, flags) => (await import("./check.js")).check(file, flags));
 
@@ -94,6 +107,11 @@ withSettings(program.command("eval"))
   .option("--model <name>", "the orchestrator's model")
   .option("--mock", "send every call to the offline mock")
   .action(async (file, flags) => (await import("./eval/index.js")).evaluate(file, flags));
+
+withSettings(program.command("index"))
+  .description("index knowledge collections now, and not on their first use")
+  .argument("[names...]", "the collections (default: all)")
+  .action(async (names, flags) => (await import("./index-knowledge.js")).indexKnowledge(names, flags));
 
 program
   .command("init")

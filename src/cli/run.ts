@@ -1,16 +1,26 @@
 import { InputError } from "../config/input-error.js";
 import { loadRoster } from "../config/roster-file.js";
 import { loadSettings, providerNames } from "../config/settings.js";
+import type { Room } from "../engine/room.js";
 import { describeIssues } from "../protocol/errors.js";
 import { type Roster, Speech } from "../protocol/roster.js";
-import { modelsOf } from "../session/affordable.js";
+import { resolveRoster } from "../protocol/vars.js";
+import { readAttachments } from "./attach.js";
 import { type DriveFlags, drive } from "./drive.js";
+import { pairsOf, readExpectations, unmet } from "./expect.js";
+import { repeat } from "./repeat.js";
 import { ownName } from "./sit.js";
+import { tell } from "./startup.js";
 
 interface RunFlags extends DriveFlags {
   topic?: string;
   goal?: string;
   maxTurns?: string;
+  attach?: string[];
+  var?: string[];
+  seed?: string;
+  repeat?: string;
+  expect?: string[];
 }
 
 export async function run(file: string, flags: RunFlags): Promise<number> {
@@ -20,27 +30,44 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   const { provider = flags.provider } = roster;
   const settings = flags.model ? await loadSettings({ flags: { ...flags, provider } }) : general;
   const name = ownName(flags.name, roster.bots);
+  const expectations = readExpectations(flags.expect, roster);
+  const runs = wholeNumber("--repeat", flags.repeat, 1);
+  if (runs && flags.port !== undefined)
+    throw new InputError("--repeat runs with nobody at the table, so it takes no --port");
+  const attachments = await readAttachments(flags.attach);
+  if (runs) return repeat(settings, { roster, attachments, runs, expectations, json: flags.json });
 
-  return drive(settings, flags, async (engine, prepare) => {
-    await prepare(modelsOf(roster));
-    return { room: await engine.room(await engine.create(roster)), name };
+  let room: Room | undefined;
+  const status = await drive(settings, flags, async (engine, prepare) => {
+    await prepare(roster);
+    room = await engine.room(await engine.create(roster, { attachments }));
+    return { room, name };
   });
+  const missed =
+    status === 0
+      ? unmet(expectations, room?.state.end && { ...room.state.end, usage: room.state.usage })
+      : [];
+  missed.forEach(tell);
+  return missed.length > 0 ? 3 : status;
+}
+
+function wholeNumber(flag: string, text: string | undefined, least: number): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) < 2 ** 31) return Number(text);
+  throw new InputError(`${flag}: must be a whole number, ${least} or more`);
 }
 
 function withFlags(roster: Roster, flags: RunFlags): Roster {
-  const result = { ...roster };
-  for (const key of ["topic", "goal"] as const) {
-    if (flags[key] === undefined) continue;
-    const text = Speech.safeParse(flags[key]);
+  const { topic, goal } = flags;
+  for (const [key, given] of Object.entries({ topic, goal })) {
+    const text = Speech.optional().safeParse(given);
     if (!text.success) throw new InputError(`--${key}: ${describeIssues(text.error.issues)}`);
-    result[key] = text.data;
   }
-  if (flags.maxTurns !== undefined) {
-    const max_turns = Number(flags.maxTurns);
-    if (!Number.isSafeInteger(max_turns) || max_turns < 1)
-      throw new InputError("--max-turns: must be a whole number, 1 or more");
+  const vars = Object.fromEntries(pairsOf("--var", flags.var));
+  const result = resolveRoster(roster, { topic, goal, vars, seed: wholeNumber("--seed", flags.seed, 0) });
+  const max_turns = wholeNumber("--max-turns", flags.maxTurns, 1);
+  if (max_turns)
     result.limits = { ...roster.limits, max_turns, min_turns: Math.min(roster.limits.min_turns, max_turns) };
-  }
   // The settings hold these two flags, and apply wherever a roster names nothing.
   if (flags.model !== undefined) result.model = undefined;
   if (flags.provider && roster.provider && flags.provider !== roster.provider) {

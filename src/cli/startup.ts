@@ -1,38 +1,29 @@
-import pino, { type Logger } from "pino";
+import pino from "pino";
 import type { Settings } from "../config/settings.js";
-import { Engine } from "../engine/engine.js";
-import { Models } from "../models/registry.js";
+import { openRuntime, type Runtime } from "../engine/runtime.js";
+import type { SessionState } from "../protocol/state.js";
+import { modelsOf } from "../session/affordable.js";
 import { plain } from "./plain.js";
 import { progressBar } from "./progress.js";
 
-export interface Runtime {
-  engine: Engine;
-  models: Models;
-  log: Logger;
-  close(): Promise<void>;
+/** The runtime, with its log and its progress on standard error. */
+export function startRuntime(settings: Settings): Promise<Runtime> {
+  return openRuntime(settings, {
+    log: pino({ level: settings.logLevel }, pino.destination({ fd: 2, sync: true })),
+    onDownload: progressBar(),
+    onIndexing: progressBar(process.stderr, (count) => `${count} documents`),
+    onWarning: tell,
+  });
 }
 
-/** Opens what every command that drives sessions needs. */
-export async function startRuntime(settings: Settings): Promise<Runtime> {
-  const log = pino({ level: settings.logLevel }, pino.destination({ fd: 2, sync: true }));
-  const models = new Models(settings.models, { log, onProgress: progressBar() });
-  const engine = await Engine.open({
-    dataDir: settings.dataDir,
-    models,
-    showThinking: settings.showThinking,
-    ceilings: settings.ceilings,
-    dailyCostUsd: settings.dailyCostUsd,
-    log,
-  });
-  return {
-    engine,
-    models,
-    log,
-    async close() {
-      await engine.close();
-      await models.close();
-    },
-  };
+export function prepareAloud(
+  runtime: Runtime,
+  settings: Settings,
+  roster: SessionState["roster"],
+): Promise<void> {
+  if (settings.models.mock || modelsOf(roster).some(({ provider }) => provider === undefined))
+    announceModel(settings);
+  return runtime.prepare(roster);
 }
 
 /** Says aloud when replies will not come from a model that the user chose. */

@@ -1,17 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Models } from "../models/registry.js";
+import { refuseLargeAttachments } from "../protocol/attachments.js";
 import { type Ceilings, spentBudget, withinCeilings } from "../protocol/budget.js";
 import { Refusal } from "../protocol/errors.js";
 import type { Draft } from "../protocol/events.js";
 import { type SessionState, statusOf } from "../protocol/fold.js";
 import type { Roster } from "../protocol/roster.js";
 import { modelsOf, refuseUnusableModels } from "../session/affordable.js";
+import { refuseUnfitBot } from "../session/fit.js";
 import { ownershipLost } from "../session/journal.js";
 import { forkOf } from "../session/past.js";
-import { newLog, opening } from "../session/stamp.js";
+import { newLog, opening, type Setting } from "../session/stamp.js";
 import type { OwnedLog, Receipt } from "../store/log.js";
-import { LEASE_MS, Store } from "../store/store.js";
+import { LEASE_MS, type Store } from "../store/store.js";
+import type { Library } from "../tools/library.js";
+import type { Toolbox } from "../tools/toolbox.js";
 import { Archive, noSuchSession, PAGE_EVENTS } from "./archive.js";
 import { isValid } from "./caller.js";
 import { DailyCap } from "./daily-cap.js";
@@ -25,8 +29,10 @@ const TICK_MS = 1000;
 const IDLE_MS = 30_000;
 
 export interface EngineOptions {
-  dataDir: string;
+  store: Store;
   models: Models;
+  toolbox: Toolbox;
+  library: Library;
   showThinking: boolean;
   log: Logger;
   ceilings?: Ceilings;
@@ -39,6 +45,8 @@ export interface EngineOptions {
 export class Engine {
   readonly archive: Archive;
   readonly invites: Invites;
+  readonly toolbox: Toolbox;
+  private readonly store: Store;
   private readonly owner = newOwner();
   private readonly rooms = new RoomTable();
   private readonly ticker = setInterval(() => void this.tick(), TICK_MS).unref();
@@ -50,16 +58,18 @@ export class Engine {
   private lastTrouble = "";
   private stoppedFor?: Refusal;
 
-  private constructor(
-    private readonly store: Store,
-    private readonly options: EngineOptions,
-  ) {
+  private constructor(private readonly options: EngineOptions) {
+    const { store } = options;
+    this.store = store;
+    this.toolbox = options.toolbox;
     this.archive = new Archive(store);
     this.invites = new Invites(store.invites);
     const { ceilings = {}, dailyCostUsd } = options;
     this.dailyCap = dailyCostUsd === undefined ? undefined : new DailyCap(store, dailyCostUsd);
     this.world = {
       ceilings,
+      toolbox: options.toolbox,
+      library: options.library,
       hasDailyCap: this.dailyCap !== undefined,
       spentBudget: (state, usage) => spentBudget(state, ceilings, usage) ?? this.dailyCap?.reached,
       modelFor: (choice) => options.models.get(choice),
@@ -72,7 +82,7 @@ export class Engine {
   }
 
   static async open(options: EngineOptions): Promise<Engine> {
-    const engine = new Engine(await Store.open(options.dataDir), options);
+    const engine = new Engine(options);
     await engine.dailyCap?.refresh();
     return engine;
   }
@@ -83,7 +93,11 @@ export class Engine {
   }
 
   /** Stores a new session, starts it and gives its id. A repeat of the same receipt gives the first one's. */
-  async create(given: Roster, receipt?: Receipt): Promise<string> {
+  async create(
+    given: Roster,
+    { receipt, ...setting }: Setting & { receipt?: Receipt } = {},
+  ): Promise<string> {
+    refuseLargeAttachments(setting.attachments ?? []);
     const limits = withinCeilings(given.limits, this.world.ceilings);
     const roster = {
       ...given,
@@ -92,7 +106,10 @@ export class Engine {
     await refuseUnusableModels(this.world, modelsOf(roster), limits);
     const reached = this.dailyCap?.reached;
     if (reached) throw new Refusal("budget_spent", reached);
-    return this.found(opening(roster, newId()), receipt);
+    const drafts = opening(roster, newId(), setting);
+    const { state } = newLog("", "", drafts);
+    for (const bot of state.bots) await refuseUnfitBot(this.world, state, bot);
+    return this.found(drafts, receipt);
   }
 
   async fork(id: string, actor: string, messageId?: string, receipt?: Receipt): Promise<string> {
@@ -148,7 +165,6 @@ export class Engine {
   async close(): Promise<void> {
     await this.stop();
     clearInterval(this.ticker);
-    await this.store.close();
   }
 
   private async found(drafts: Draft[], receipt?: Receipt): Promise<string> {

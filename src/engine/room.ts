@@ -1,14 +1,14 @@
-import type { Audience } from "../orchestrator/prompt.js";
 import type { Command } from "../protocol/commands.js";
 import { Refusal } from "../protocol/errors.js";
 import type { SessionEvent } from "../protocol/events.js";
+import { awaitingApproval } from "../protocol/fold-tools.js";
 import { type Frame, PROTOCOL_VERSION } from "../protocol/frames.js";
 import { HOST, nameKey, sameName } from "../protocol/names.js";
 import { type SessionState, statusOf } from "../protocol/state.js";
 import { sessionView, visibleTo } from "../protocol/visibility.js";
 import { refuseBotName } from "../session/say.js";
 import { Session } from "../session/session.js";
-import type { World } from "../session/world.js";
+import type { Company, World } from "../session/world.js";
 import type { OwnedLog } from "../store/log.js";
 import { asListener, type Caller } from "./caller.js";
 import type { Outlet } from "./outlet.js";
@@ -121,6 +121,10 @@ export class Room {
     if (role === "watcher") throw new Refusal("forbidden", "A watcher cannot give commands.");
     if (role !== "host" && !ownWords) throw new Refusal("forbidden", "Only a host can do that.");
     if (name === null && invite && ownWords) throw new Refusal("forbidden", "Give a name to speak under.");
+    const bot =
+      command.type === "add_bot" ? command.bot : command.type === "update_bot" ? command.changes : {};
+    if (invite && (bot.tools?.length || bot.knowledge?.length))
+      throw new Refusal("forbidden", "Only the operator can grant tools or knowledge.");
     return this.session.submit(command, name ?? (invite ? `invite:${invite.id}` : HOST));
   }
 
@@ -148,7 +152,7 @@ export class Room {
     this.touch();
     this.announcePresence();
     // Only a leaving can make the room unattended.
-    if (statusOf(this.state) === "holding") this.session.nudge();
+    if (statusOf(this.state) === "holding" || awaitingApproval(this.state).length > 0) this.session.nudge();
   }
 
   /**
@@ -181,13 +185,17 @@ export class Room {
     if (shown) outlet.send(shown);
   }
 
-  private audience(): Audience & { named: string[] } {
+  private audience(): Company {
     const members = [...this.members];
-    const people = namesOf(members.filter(({ silent, viewer }) => !silent && viewer.role !== "watcher"));
+    const able = members.filter(({ silent, viewer }) => !silent && viewer.role !== "watcher");
+    const [people, hosts] = [namesOf(able), namesOf(able.filter(({ viewer }) => viewer.role === "host"))];
+    const left = this.state.unattended || members.some(({ silent }) => silent);
     return {
       people,
+      hosts,
       named: namesOf(members),
-      unattended: people.length === 0 && members.some(({ silent }) => silent),
+      unattended: left && people.length === 0,
+      hostless: left && hosts.length === 0,
     };
   }
 

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Usage } from "../protocol/usage.js";
 import { estimateTokens } from "./estimate.js";
+import { mockValue } from "./mock-value.js";
 import type { ChoiceRequest, Facts, Model, Prompt, ReplyRequest, ToolCall } from "./model.js";
 import { wait } from "./wait.js";
 
@@ -31,9 +32,10 @@ export class MockModel implements Model {
   }
 
   async reply(request: ReplyRequest): Promise<"ok" | "truncated"> {
-    const { prompt, speaker, signal, maxTokens } = request;
+    const { prompt, speaker, signal, maxTokens, schema, seed } = request;
     signal.throwIfAborted();
-    const pieces = ["[mock]", ...sentence(`${speaker}\n${promptText(prompt)}`).map((word) => ` ${word}`)];
+    const words = sentence(`${speaker}\n${promptText(prompt)}${seed ?? ""}`).map((word) => ` ${word}`);
+    const pieces = schema ? [JSON.stringify(mockValue(schema, seed ?? 0))] : ["[mock]", ...words];
     let sent = 0;
     try {
       for (const piece of pieces.slice(0, maxTokens)) {

@@ -20,6 +20,7 @@ export interface ModelRequest {
   caller: string;
   temperature?: number;
   maxTokens?: number;
+  seed?: number;
   /** Aborts the upstream request. The call then rejects with `signal.reason`, having reported its usage. */
   signal: AbortSignal;
   /** Called once for each upstream call that may have cost something, retries and aborted streams included. */
@@ -31,6 +32,27 @@ export interface ReplyRequest extends ModelRequest {
   speaker: string;
   onText(text: string): void;
   onThinking(text: string): void;
+  /** A JSON Schema that the text is to fit. A model that cannot be held to one has only the prompt's word for it. */
+  schema?: Record<string, unknown>;
+  tools?: ToolDefinition[];
+  /** The calls that this reply has made so far, with their results. */
+  rounds?: Round[];
+  /** No more calls are taken. */
+  mustAnswer?: boolean;
+  /** The reply ended in calls. `replay` is plain JSON, to come back in the round that they make. */
+  onCalls?(calls: ToolCall[], replay?: unknown): void;
+}
+
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+}
+
+export interface Round {
+  said: string;
+  replay?: unknown;
+  calls: (ToolCall & { id: string; result: string })[];
 }
 
 export interface ToolSpec {

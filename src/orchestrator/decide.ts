@@ -54,6 +54,7 @@ async function ask(question: Question, correction?: string): Promise<Decision | 
     allowed: allowedCalls(state, audience),
     candidates: () => candidates(state, audience.people),
     caller: `${state.id}/orchestrator`,
+    seed: state.roster.seed,
     signal,
     onUsage,
   });

@@ -40,10 +40,11 @@ export function decisionPrompt(state: SessionState, audience: Audience, correcti
   };
 }
 
-function systemPrompt({ bots, goal, roster }: SessionState): string {
+function systemPrompt({ bots, goal, roster, attachments }: SessionState): string {
   const sections = [
     ROLE,
     `The bots:\n${bots.map(describe).join("\n")}\nEvery other speaker is a person.`,
+    attachments.length > 0 && `Every bot has read: ${attachments.map(({ name }) => name).join(", ")}.`,
     goal === null ? "There is no goal, so never call end_session." : `The goal: ${goal}`,
     roster.orchestrator?.instructions,
     "Always answer with a tool call, never with text.",

@@ -10,10 +10,18 @@ export function nextInOrder(state: SessionState, random: () => number): Seat | u
     case "round_robin":
       return pool.find((bot) => state.bots.indexOf(bot) >= state.nextInRound) ?? pool[0];
     case "random":
-      return drawByTalkativeness(pool, random());
+      return drawByTalkativeness(pool, seededDraw(state) ?? random());
     default:
       return undefined;
   }
+}
+
+/** Depends on the seed and the turn alone, so it is the same after a restart. */
+function seededDraw({ roster: { seed }, turns }: SessionState): number | undefined {
+  if (seed === undefined) return undefined;
+  let mixed = seed + Math.imul(turns + 1, 0x9e3779b9);
+  for (const shift of [16, 15, 16]) mixed = Math.imul(mixed ^ (mixed >>> shift), 0x45d9f3b);
+  return (mixed >>> 0) / 2 ** 32;
 }
 
 function drawByTalkativeness(pool: Seat[], draw: number): Seat | undefined {

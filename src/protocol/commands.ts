@@ -26,6 +26,7 @@ export const Command = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("set_instructions"), id, instructions: Speech.nullable() }),
   z.strictObject({ type: z.literal("set_limits"), id, limits: LimitChanges }),
   z.strictObject({ type: z.literal("select_speaker"), id, bot_name }),
+  z.strictObject({ type: z.literal("approve"), id, call_id: z.string().max(200), allow: z.boolean() }),
   z.strictObject({ type: z.literal("cancel"), id }),
   z.strictObject({ type: z.literal("regenerate"), id }),
   z.strictObject({ type: z.literal("rewind"), id, message_id: z.string().max(200) }),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Attachment } from "./attachments.js";
 import { Fault } from "./errors.js";
 import { Bot, BotChanges, LimitChanges, Roster } from "./roster.js";
 import { Usage } from "./usage.js";
@@ -32,11 +33,41 @@ export type DecidedBy = z.infer<typeof DecidedBy>;
 export const EndCause = z.enum(["goal", "max_turns", "budget", "idle", "stopped"]);
 export type EndCause = z.infer<typeof EndCause>;
 
+export const Citation = z.object({
+  source: z.string(),
+  page: z.int().optional(),
+  cited: z.boolean().describe("The reply names it. If not, the bot was only shown it."),
+});
+export type Citation = z.infer<typeof Citation>;
+
+const Json = z.record(z.string(), z.unknown());
+
+/** What a reply needs to go on after its tool calls, in any process. It is stored, and never sent to a client. */
+const Resume = z.object({
+  text: z.string().describe("The whole reply so far."),
+  said: z.string().describe("The part of it that came with these calls."),
+  replay: z.unknown().optional(),
+  model: z.string(),
+  usage: Usage,
+});
+
+const ending = {
+  cause: EndCause,
+  reason: z.string(),
+};
+
+export const outcome = {
+  outcome: Json.optional().describe("Fits the roster's schema."),
+  outcome_error: z.string().optional().describe("Why there is no outcome, where the roster asks for one."),
+};
+
 export const SessionEvent = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("session_start"),
     ...stamp,
     roster: z.object({ ...Roster.shape, bots: z.array(ShownBot) }),
+    attachments: z.array(Attachment).optional(),
+    unattended: z.literal(true).optional().describe("A program started it, and no person is expected."),
     forked_from: z.object({ session_id: z.string(), message_id: z.string().optional() }).optional(),
   }),
   z.object({
@@ -68,6 +99,29 @@ export const SessionEvent = z.discriminatedUnion("type", [
     ...whisper,
   }),
   z.object({
+    type: z.literal("tool_call"),
+    ...stamp,
+    message_id: z.string(),
+    speaker: z.string(),
+    ...whisper,
+    call_id: z.string(),
+    name: z.string(),
+    arguments: Json.optional().describe("For hosts only."),
+    status: z.enum(["pending", "executing"]),
+    needs_approval: z.literal(true).optional(),
+    resume: Resume.optional().describe("Only in the operator's export."),
+  }),
+  z.object({ type: z.literal("approval"), ...stamp, call_id: z.string(), allow: z.boolean(), ...whisper }),
+  z.object({
+    type: z.literal("tool_result"),
+    ...stamp,
+    call_id: z.string(),
+    ...whisper,
+    status: z.enum(["complete", "error"]),
+    content: z.string().optional().describe("For hosts only."),
+    uncertain: z.literal(true).optional().describe("It was cut off, and may or may not have taken effect."),
+  }),
+  z.object({
     type: z.literal("complete"),
     ...stamp,
     message_id: z.string(),
@@ -77,6 +131,7 @@ export const SessionEvent = z.discriminatedUnion("type", [
     status: ReplyStatus,
     model: z.string(),
     usage: Usage,
+    citations: z.array(Citation).optional(),
     error: Fault.optional().describe("Why it failed."),
   }),
   z.object({
@@ -87,6 +142,7 @@ export const SessionEvent = z.discriminatedUnion("type", [
     limits: LimitChanges.optional(),
     status: z.enum(["running", "paused"]).optional(),
     reason: z.string().optional(),
+    ending: z.object(ending).optional().describe("The talk is over, and its outcome is being written."),
     bot_added: ShownBot.optional(),
     bot_changed: BotChanges.extend({ name: z.string() }).optional(),
     bot_removed: z.string().optional(),
@@ -106,11 +162,11 @@ export const SessionEvent = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("spend"),
     ...stamp,
-    purpose: z.enum(["goal_check", "dropped_decision", "failed_decision", "guess", "summary"]),
+    purpose: z.enum(["goal_check", "dropped_decision", "failed_decision", "guess", "summary", "outcome"]),
     model: z.string(),
     usage: Usage,
   }),
-  z.object({ type: z.literal("session_end"), ...stamp, cause: EndCause, reason: z.string(), usage: Usage }),
+  z.object({ type: z.literal("session_end"), ...stamp, ...ending, usage: Usage, ...outcome }),
 ]);
 export type SessionEvent = z.infer<typeof SessionEvent>;
 

@@ -36,6 +36,10 @@ export function hear(state: SessionState, event: EventOf<"message">): void {
     wake(state);
     if (event.interrupt) state.floor = state.floor.filter((claim) => claim.by !== "mention" || claim.to);
   }
+  if (state.roster.opening === "blind" && state.messages.find((message) => !message.to)?.seq === seq) {
+    const opening = state.bots.filter((bot) => canSpeak(bot) && bot.talkativeness !== 0);
+    state.floor.push(...opening.map(({ name }): Claim => ({ bot: name, by: "rule" })));
+  }
   for (const bot of event.mentions ?? []) {
     const claim: Claim = { bot, by: "mention", to: to && [speaker, ...to.filter((party) => party !== bot)] };
     if (!state.floor.some((other) => sameClaim(other, claim))) state.floor.push(claim);
@@ -44,8 +48,8 @@ export function hear(state: SessionState, event: EventOf<"message">): void {
 
 export function decide(state: SessionState, { action, bot_name, by, reason, to }: EventOf<"decision">): void {
   if (action === "hold") state.hold = { by, reason };
-  // A mention's claim is on the floor already, since its message.
-  if (action !== "select_speaker" || bot_name === undefined || by === "mention") return;
+  // The claim of a mention or of a blind opening is on the floor already, since its message.
+  if (action !== "select_speaker" || bot_name === undefined || by === "mention" || by === "rule") return;
   if (by === "host" && !to) wake(state);
   if (by === "turn_order") state.nextInRound = state.bots.findIndex((bot) => bot.name === bot_name) + 1;
   if (!to) state.hold = undefined;
@@ -75,7 +79,7 @@ export function openTurn(
 
 export function closeTurn(
   state: SessionState,
-  { text, status, speaker, model, usage, actor }: EventOf<"complete">,
+  { text, status, speaker, model, usage, citations, actor }: EventOf<"complete">,
 ): void {
   if (!state.open) return;
   const { message, claim } = state.open;
@@ -84,16 +88,19 @@ export function closeTurn(
   message.status = status;
   message.model = model;
   message.usage = usage;
+  message.citations = citations;
+  const uses = state.toolUses.get(message.message_id) ?? [];
+  for (const use of uses) use.resume = undefined;
   if (saidAloud(message)) state.replies += 1;
 
   const bot = seatOf(state, speaker);
   if (!bot) return;
   const failed = status === "failed" || status === "empty";
   // A pause, a shutdown or a crash before the first word: nobody chose to silence this bot.
-  const putOff = status === "interrupted" && text === "" && actor === undefined;
+  const putOff = status === "interrupted" && text === "" && actor === undefined && uses.length === 0;
   if (failed || putOff) {
     // Whoever asked for this bot is still owed an answer.
-    const owed = claim?.by === "mention" || claim?.by === "host";
+    const owed = claim && ["mention", "host", "rule"].includes(claim.by) && uses.length === 0;
     if (owed) state.floor = [claim, ...state.floor.filter((other) => !sameClaim(other, claim))];
   } else if (state.messages.findLast(({ to }) => !to) === message) {
     state.lastSpeaker = speaker;
@@ -122,5 +129,6 @@ export function rewind(state: SessionState, { from_seq, regenerate }: EventOf<"r
   state.summaries = state.summaries.filter(({ through_seq }) => through_seq < from_seq);
   if (!regenerate) state.floor = [];
   state.end = undefined;
+  state.ending = undefined;
   state.hold = { by: "host", reason: "The conversation was rewound." };
 }

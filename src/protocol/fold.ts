@@ -1,5 +1,6 @@
 import { type EventOf, type SessionEvent, type ShownBot, type Status, spentBy } from "./events.js";
 import { closeTurn, decide, dropClaims, hear, openTurn, rewind, seatOf, wake } from "./fold-talk.js";
+import { awaitingApproval, followTools } from "./fold-tools.js";
 import { nameKey } from "./names.js";
 import { emptyState, type SessionState, statusOf } from "./state.js";
 import { addUsage, NO_USAGE } from "./usage.js";
@@ -23,6 +24,11 @@ export function apply(state: SessionState, event: SessionEvent): void {
     case "turn_start":
       openTurn(state, event);
       break;
+    case "tool_call":
+    case "approval":
+    case "tool_result":
+      followTools(state, event);
+      break;
     case "complete":
       closeTurn(state, event);
       break;
@@ -40,22 +46,27 @@ export function apply(state: SessionState, event: SessionEvent): void {
     case "spend":
       if (event.purpose === "goal_check") state.turnsSinceGoalCheck = 0;
       break;
-    case "session_end":
-      state.end = { cause: event.cause, reason: event.reason };
+    case "session_end": {
+      const { cause, reason, outcome, outcome_error } = event;
+      state.end = { cause, reason, outcome, outcome_error };
+      state.ending = undefined;
       state.pause = undefined;
       state.floor = [];
       break;
+    }
   }
 }
 
 /** Counts what an event cost, and the time since the one before. */
 function account(state: SessionState, event: SessionEvent): void {
   const at = Date.parse(event.at);
-  if (statusOf(state) === "running" && !event.after_load && !state.forked)
-    state.runningMs += Math.max(0, at - state.at);
+  const waited = event.after_load || state.forked || awaitingApproval(state).length > 0;
+  if (statusOf(state) === "running" && !waited) state.runningMs += Math.max(0, at - state.at);
   state.at = at;
   const spent = spentBy(event);
   if (spent) state.usage = addUsage(state.usage, spent);
+  const size = spent ? spent.input_tokens + spent.output_tokens : 0;
+  state.largestCall = event.type === "summary" ? 0 : Math.max(state.largestCall, size);
   if (event.type === "complete") {
     state.usageByBot.set(
       event.speaker,
@@ -71,10 +82,10 @@ export function statusAfter(state: SessionState, events: SessionEvent[]): Status
   // Status depends on whether there are messages, not on what they say, so one stands in for them all.
   const message = state.open?.message ?? state.messages[0];
   const standIn = message && { ...message };
-  const { hold, pause, end, forked } = state;
+  const { hold, pause, end, ending, forked } = state;
   const copy: SessionState = {
     ...emptyState(),
-    ...{ hold, pause, end, forked },
+    ...{ hold, pause, end, ending, forked },
     bots: state.bots.map((bot) => ({ ...bot })),
     messages: standIn ? [standIn] : [],
     open: state.open && standIn && { ...state.open, message: standIn },
@@ -84,7 +95,10 @@ export function statusAfter(state: SessionState, events: SessionEvent[]): Status
   return statusOf(copy);
 }
 
-function start(state: SessionState, { session_id, roster, forked_from }: EventOf<"session_start">): void {
+function start(state: SessionState, event: EventOf<"session_start">): void {
+  const { session_id, roster, forked_from, attachments = [], unattended = false } = event;
+  state.attachments = attachments;
+  state.unattended = unattended;
   state.id = session_id;
   state.roster = roster;
   state.goal = roster.goal ?? null;
@@ -130,7 +144,11 @@ function updateBots(state: SessionState, event: EventOf<"session_update">): void
   }
 }
 
-function updateStatus(state: SessionState, { status, reason, error }: EventOf<"session_update">): void {
+function updateStatus(
+  state: SessionState,
+  { status, reason, error, ending }: EventOf<"session_update">,
+): void {
+  if (ending) state.ending = ending;
   if (status === "paused") state.pause = { reason, error };
   if (status !== "running") return;
   const { streak } = state;

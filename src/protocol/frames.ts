@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ReplyStatus, SessionEvent, Status, whisper } from "./events.js";
+import { Citation, EndCause, outcome, ReplyStatus, SessionEvent, Status, whisper } from "./events.js";
 import { LimitChanges } from "./roster.js";
 import { Usage } from "./usage.js";
 
@@ -26,10 +26,21 @@ export const SessionView = z.object({
       system_prompt: z.string().optional(),
     }),
   ),
+  awaiting_approval: z
+    .array(
+      z.object({
+        call_id: z.string(),
+        name: z.string(),
+        arguments: z.record(z.string(), z.unknown()).optional(),
+      }),
+    )
+    .optional(),
 });
 export type SessionView = z.infer<typeof SessionView>;
 
 export const SessionRecord = SessionView.extend({
+  cause: EndCause.optional(),
+  ...outcome,
   last_seq: z.int(),
   instructions: z.string().nullable(),
   limits: LimitChanges,
@@ -49,6 +60,7 @@ export const SessionRecord = SessionView.extend({
       status: ReplyStatus.optional().describe("How a bot's reply ended; unset while it is in progress."),
       model: z.string().optional(),
       usage: Usage.optional(),
+      citations: z.array(Citation).optional(),
     }),
   ),
 });
@@ -75,6 +87,13 @@ export const PassingFrame = z.discriminatedUnion("type", [
   z.object({ type: z.literal("presence"), people: z.array(z.string()), watchers: z.int() }),
   z.object({ type: z.literal("ack"), id: z.string().optional(), seq: z.int().optional() }),
   z.object({ type: z.literal("error"), code: z.string(), message: z.string(), id: z.string().optional() }),
+  z.object({
+    type: z.literal("warning"),
+    code: z.string(),
+    message: z.string(),
+    call_id: z.string().optional(),
+    ...whisper,
+  }),
   z.object({ type: z.literal("ping") }),
 ]);
 

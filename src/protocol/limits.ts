@@ -4,6 +4,8 @@ const MiB = 1024 * KiB;
 /** Input past one of these is refused at once, by a message that names it. */
 export const LIMITS = {
   rosterBytes: MiB,
+  attachmentBytes: 10 * MiB,
+  attachments: 100,
   bots: 64,
   nameChars: 64,
   messageChars: 32_000,

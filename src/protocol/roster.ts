@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { LIMITS } from "./limits.js";
+import { Lore } from "./lore.js";
 import type { ModelChoice } from "./model-settings.js";
 import { Name, nameKey } from "./names.js";
+import { OutcomeSchema } from "./outcome.js";
 
 const Text = z.string().trim().min(1, "cannot be empty");
 
@@ -32,6 +34,12 @@ const botKeys = {
     .describe(
       "The weight in random order and a hint to the orchestrator. At 0 the bot speaks only when asked.",
     ),
+  tools: z
+    .array(Line)
+    .optional()
+    .describe("From roundtable.yaml: a whole server, or one tool as server.tool."),
+  knowledge: z.array(Line).optional().describe("Collections from roundtable.yaml."),
+  lore: Lore.optional().describe("What the bot is reminded of when a key comes up."),
 };
 
 export const Bot = z.strictObject({ name: Name.describe("Any script; spaces are allowed."), ...botKeys });
@@ -75,6 +83,12 @@ export function limitsConflict({ min_turns, max_turns }: Limits): string | undef
   return `min_turns (${min_turns}) is above max_turns (${max_turns}); lower one or raise the other`;
 }
 
+export const Vars = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()], "must be text"));
+export const Seed = z
+  .int()
+  .min(0)
+  .max(2 ** 31 - 1);
+
 export const TurnOrder = z.enum(["orchestrated", "round_robin", "random", "manual"]);
 
 /** Every key of a roster but `bots`, whose entries may be paths in a file and not anywhere else. */
@@ -83,6 +97,13 @@ export const rosterKeys = {
   topic: Speech.optional().describe("The opening message. Without one the session waits for a person."),
   goal: Speech.optional().describe("The session ends by itself once this is reached."),
   instructions: Speech.optional().describe("Added to every bot's prompt."),
+  vars: Vars.optional().describe("Fills {{name}} in any text here."),
+  seed: Seed.optional().describe("Passed on to models, and fixes the random turn order."),
+  opening: z
+    .enum(["blind"])
+    .optional()
+    .describe("Each bot first answers the topic without seeing the others."),
+  outcome: OutcomeSchema.optional().describe("A JSON Schema for the object that the session ends in."),
   turn_order: TurnOrder.default("orchestrated"),
   ...modelKeys,
   orchestrator: z

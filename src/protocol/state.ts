@@ -1,4 +1,5 @@
-import type { DecidedBy, EventOf, ReplyStatus, ShownBot, Status } from "./events.js";
+import type { Attachment } from "./attachments.js";
+import type { Citation, DecidedBy, EventOf, ReplyStatus, ShownBot, Status } from "./events.js";
 import type { Limits } from "./roster.js";
 import { NO_USAGE, type Usage } from "./usage.js";
 
@@ -27,6 +28,15 @@ export interface Message {
   status?: ReplyStatus;
   model?: string;
   usage?: Usage;
+  citations?: Citation[];
+}
+
+/** One tool call, as far as it has got. The first of those that were made together has `resume`. */
+export interface ToolUse
+  extends Pick<EventOf<"tool_call">, "call_id" | "name" | "arguments" | "needs_approval" | "resume"> {
+  allow?: boolean;
+  started: boolean;
+  result?: Pick<EventOf<"tool_result">, "status" | "content" | "uncertain">;
 }
 
 /** Stands in prompts for what was said aloud up to and including the message at `through_seq`. */
@@ -53,6 +63,11 @@ export interface SessionState {
   /** Who has used each name, by `nameKey`. A name stays a bot's after the bot is removed. */
   names: Map<string, { name: string; from: Message["from"] }>;
   messages: Message[];
+  /** By the `message_id` of the reply that made them. */
+  toolUses: Map<string, ToolUse[]>;
+  attachments: Attachment[];
+  /** A program started it, and no person is expected. */
+  unattended: boolean;
   /** The last is in force. Earlier ones come back if a rewind drops it. */
   summaries: Summary[];
   /** The reply in progress, and the claim that it answers. */
@@ -61,7 +76,9 @@ export interface SessionState {
 
   hold?: { by: DecidedBy; reason?: string };
   pause?: Pick<EventOf<"session_update">, "reason" | "error">;
-  end?: Pick<EventOf<"session_end">, "cause" | "reason">;
+  /** The talk is over, and its outcome is being written. */
+  ending?: EventOf<"session_update">["ending"];
+  end?: Pick<EventOf<"session_end">, "cause" | "reason" | "outcome" | "outcome_error">;
 
   /** The next resume counts turns from zero, as after an ending. True of a fork that has not run yet. */
   forked: boolean;
@@ -78,6 +95,8 @@ export interface SessionState {
   usage: Usage;
   /** What each bot's replies have cost, rewound ones included. The rest of `usage` is the table's own. */
   usageByBot: Map<string, Usage>;
+  /** The tokens of the largest call since the last summary. */
+  largestCall: number;
   guesses: { hits: number; misses: number };
   /** Time spent running, up to the latest event, and when that event was. */
   runningMs: number;
@@ -96,6 +115,10 @@ export function emptyState(): SessionState {
     bots: [],
     names: new Map(),
     messages: [],
+    toolUses: new Map(),
+    attachments: [],
+    unattended: false,
+    largestCall: 0,
     summaries: [],
     floor: [],
     hold: { by: "rule", reason: "Waiting for the first message." },
@@ -115,6 +138,7 @@ export function emptyState(): SessionState {
 
 export function statusOf(state: SessionState): Status {
   if (state.end) return "ended";
+  if (state.ending) return "running";
   if (state.pause) return "paused";
   return state.hold && !state.open && state.floor.length === 0 ? "holding" : "running";
 }

@@ -1,5 +1,6 @@
 import type { Fault } from "./errors.js";
 import type { ShownBot } from "./events.js";
+import { awaitingApproval } from "./fold-tools.js";
 import type { Frame, SessionRecord, SessionView, Viewer } from "./frames.js";
 import { sameName } from "./names.js";
 import { type SessionState, statusOf } from "./state.js";
@@ -10,7 +11,8 @@ import { type SessionState, statusOf } from "./state.js";
  */
 export function visibleTo<Shown extends Frame>(viewer: Viewer, frame: Shown): Shown | undefined {
   if ("to" in frame && !isParty(viewer.name, frame)) return undefined;
-  return (viewer.role === "host" ? frame : forGuests(frame)) as Shown | undefined;
+  if (viewer.role !== "host") return forGuests(frame) as Shown | undefined;
+  return frame.type === "tool_call" ? { ...frame, resume: undefined } : frame;
 }
 
 /** Whether this bot or person may hear something. Being a host gives no part in a whisper. */
@@ -30,6 +32,10 @@ function forGuests(frame: Frame): Frame | undefined {
     case "decision":
       // The orchestrator has read every persona, and a hold's reason is its unguarded thought.
       return frame.action === "hold" && frame.by === "orchestrator" ? { ...frame, reason: undefined } : frame;
+    case "tool_call":
+      return { ...frame, arguments: undefined, resume: undefined };
+    case "tool_result":
+      return { ...frame, content: undefined };
     case "complete":
       return frame.error ? { ...frame, error: withoutDetail(frame.error) } : frame;
     case "session_update":
@@ -45,7 +51,7 @@ function forGuests(frame: Frame): Frame | undefined {
 }
 
 function withoutPersona<Bot extends Partial<ShownBot>>(bot: Bot): Bot {
-  return { ...bot, system_prompt: undefined };
+  return { ...bot, system_prompt: undefined, lore: undefined };
 }
 
 /** A provider's words can quote a prompt, and ours name the operator's servers. */
@@ -56,6 +62,12 @@ function withoutDetail({ code }: Fault): Fault {
 /** The table at a glance, as this viewer may see it. */
 export function sessionView(viewer: Viewer, state: SessionState): SessionView {
   const host = viewer.role === "host";
+  const waiting = state.open && isParty(viewer.name, state.open.message) ? awaitingApproval(state) : [];
+  const shown = waiting.map((use) => ({
+    call_id: use.call_id,
+    name: use.name,
+    arguments: host ? use.arguments : undefined,
+  }));
   return {
     id: state.id,
     name: state.roster.name ?? null,
@@ -68,6 +80,7 @@ export function sessionView(viewer: Viewer, state: SessionState): SessionView {
       muted,
       system_prompt: host ? system_prompt : undefined,
     })),
+    awaiting_approval: shown.length > 0 ? shown : undefined,
   };
 }
 
@@ -75,8 +88,11 @@ export function sessionView(viewer: Viewer, state: SessionState): SessionView {
 export function sessionRecord(viewer: Viewer, state: SessionState): SessionRecord {
   const { seq: last_seq, instructions, limits, usage } = state;
   const messages = state.messages.filter((message) => isParty(viewer.name, message));
+  const { cause, outcome, outcome_error } = state.end ?? {};
   return {
+    ...{ outcome, outcome_error },
     ...sessionView(viewer, state),
+    cause,
     last_seq,
     instructions,
     limits,

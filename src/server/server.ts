@@ -17,6 +17,7 @@ import { liveRoutes } from "./routes/live.js";
 import { readingRoutes } from "./routes/reading.js";
 import { sessionRoutes } from "./routes/sessions.js";
 import { type App, answers, type Services } from "./routes/shared.js";
+import { toolRoutes } from "./routes/tools.js";
 
 export interface Server {
   url: string;
@@ -63,7 +64,7 @@ export async function startServer(
     },
     async () => ({ status: "ok" as const }),
   );
-  for (const routes of [sessionRoutes, readingRoutes, commandRoutes, inviteRoutes, liveRoutes])
+  for (const routes of [sessionRoutes, readingRoutes, commandRoutes, inviteRoutes, liveRoutes, toolRoutes])
     routes(app, services);
 
   try {

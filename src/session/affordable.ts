@@ -8,7 +8,7 @@ import type { World } from "./world.js";
 
 /** Every model that a session on this roster is sure to need. */
 export function modelsOf(roster: SessionState["roster"]): ModelChoice[] {
-  const chaired = roster.turn_order === "orchestrated" || roster.goal !== undefined;
+  const chaired = roster.turn_order === "orchestrated" || roster.goal !== undefined || roster.outcome;
   return [...roster.bots, ...(chaired ? [roster.orchestrator] : [])].map((own) => modelChoice(roster, own));
 }
 

@@ -10,7 +10,7 @@ import type { World } from "./world.js";
 /** Each overflow teaches the model a smaller window. After this many, the prompt cannot be made to fit. */
 const MAX_OVERFLOWS = 4;
 
-/** The one piece of model work that a session has under way: a decision or a reply. It stores nothing itself. */
+/** The one piece of work that a session has under way, such as a decision, a reply or a tool call. It stores nothing itself. */
 export abstract class Call {
   /** Set once the work has ended, well or badly. */
   settled = false;
@@ -35,11 +35,15 @@ export abstract class Call {
   };
 
   /** Stops the work, by throwing, if it has used up a budget. The turn loop then ends the session. */
-  protected readonly mayCall = (): void => {
-    const unstored = [this.usage, this.summarising, ...this.summaries.map(({ usage }) => usage)];
-    if (this.world.spentBudget(this.state, unstored.reduce(addUsage, this.state.usage))) this.aborter.abort();
+  protected mayCall = (): void => {
+    if (this.overspent()) this.aborter.abort();
     this.signal.throwIfAborted();
   };
+
+  protected overspent(): boolean {
+    const unstored = [this.usage, this.summarising, ...this.summaries.map(({ usage }) => usage)];
+    return this.world.spentBudget(this.state, unstored.reduce(addUsage, this.state.usage)) !== undefined;
+  }
 
   /** Read late: a server's only model is not known by name until it has been asked. */
   protected get modelId(): string {

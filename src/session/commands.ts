@@ -3,11 +3,14 @@ import type { Ceilings } from "../protocol/budget.js";
 import type { Command, CommandOf } from "../protocol/commands.js";
 import { Refusal } from "../protocol/errors.js";
 import type { Draft, DraftOf } from "../protocol/events.js";
+import { awaitingApproval } from "../protocol/fold-tools.js";
 import { LIMITS } from "../protocol/limits.js";
 import { nameKey, sameName } from "../protocol/names.js";
 import { limitsConflict, modelChoice } from "../protocol/roster.js";
 import { type Seat, type SessionState, statusOf } from "../protocol/state.js";
+import { isParty } from "../protocol/visibility.js";
 import { modelsOf, refuseUnusableModels } from "./affordable.js";
+import { refuseUnfitBot } from "./fit.js";
 import { regenerate, rewindTo } from "./past.js";
 import { say } from "./say.js";
 import type { World } from "./world.js";
@@ -42,6 +45,8 @@ export async function planCommand(
       if (bot.muted) throw new Refusal("bot_muted", `${bot.name} is muted. Unmute the bot first.`);
       return { events: [{ type: "decision", action: "select_speaker", bot_name: bot.name, by: "host" }] };
     }
+    case "approve":
+      return approve(state, command, actor);
     case "cancel":
       return { events: [], stopsReply: true };
     case "rewind":
@@ -58,7 +63,7 @@ export async function planCommand(
       refuseIfSpent(state, world);
       return update({ status: "running" });
     case "end":
-      if (state.end) return { events: [] };
+      if (state.end || state.ending) return { events: [] };
       return {
         events: [{ type: "session_end", cause: "stopped", reason: `Ended by ${actor}.` }],
         stopsReply: true,
@@ -78,6 +83,13 @@ function update(changes: Omit<DraftOf<"session_update">, "type">): Plan {
   return { events: [{ type: "session_update", ...changes }] };
 }
 
+function approve(state: SessionState, { call_id, allow }: CommandOf<"approve">, actor: string): Plan {
+  const turn = state.open?.message;
+  if (!turn || !isParty(actor, turn) || !awaitingApproval(state).some((use) => use.call_id === call_id))
+    throw new Refusal("not_found", "No call with that id is waiting for approval.");
+  return { events: [{ type: "approval", call_id, allow, to: turn.to }] };
+}
+
 async function addBot(state: SessionState, world: World, { bot }: CommandOf<"add_bot">): Promise<Plan> {
   if (state.bots.length >= LIMITS.bots)
     throw new Refusal("too_large", `A table seats at most ${LIMITS.bots} bots.`);
@@ -87,6 +99,7 @@ async function addBot(state: SessionState, world: World, { bot }: CommandOf<"add
     throw new Refusal("name_taken", `Someone at this table is already called ${bot.name}.`);
   }
   await refuseUnusableModels(world, [modelChoice(state.roster, bot)], state.limits);
+  await refuseUnfitBot(world, state, { ...bot, muted: false, failures: 0, lastTurn: 0 });
   // A bot that comes back keeps the spelling under which it spoke.
   return update({ bot_added: { ...bot, name: known?.name ?? bot.name } });
 }
@@ -99,6 +112,8 @@ async function updateBot(
   const bot = seated(state, bot_name);
   if (changes.provider || changes.model)
     await refuseUnusableModels(world, [modelChoice(state.roster, modelChoice(bot, changes))], state.limits);
+  if (changes.tools || changes.knowledge || changes.provider || changes.model)
+    await refuseUnfitBot(world, state, { ...bot, ...changes, ...modelChoice(bot, changes) });
   return {
     ...update({ bot_changed: { name: bot.name, ...changes } }),
     stopsReply: changes.muted && state.open?.message.speaker === bot.name,
@@ -137,7 +152,7 @@ function seated(state: SessionState, name: string): Seat {
 }
 
 function refuseIfEnded(state: SessionState): void {
-  if (state.end)
+  if (state.end || state.ending)
     throw new Refusal("session_ended", "The session has ended. A host can reopen it with resume.");
 }
 

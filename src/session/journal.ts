@@ -3,6 +3,7 @@ import type { Draft } from "../protocol/events.js";
 import { apply, statusAfter, statusOf } from "../protocol/fold.js";
 import type { SessionState } from "../protocol/state.js";
 import { type OwnedLog, OwnershipLost, type Receipt } from "../store/log.js";
+import { deferEnding } from "./outcome-call.js";
 import { type Cause, stamp } from "./stamp.js";
 import type { World } from "./world.js";
 
@@ -31,7 +32,11 @@ export class Journal {
     also: { receipt?: Receipt; onStored?(): void } = {},
   ): Promise<void> {
     const { state, world } = this;
-    const events = stamp(state, world.now(), drafts);
+    const events = stamp(
+      state,
+      world.now(),
+      drafts.map((draft) => deferEnding(state, draft)),
+    );
     if (this.justLoaded && events[0] && statusOf(state) === "running") events[0].after_load = true;
     try {
       if (events.length > 0 || also.receipt)

@@ -3,13 +3,24 @@ import { mayEnd } from "../orchestrator/eligibility.js";
 import type { Decision } from "../orchestrator/tools.js";
 import { nextInOrder, roundIsOver } from "../orchestrator/turn-order.js";
 import type { Draft } from "../protocol/events.js";
-import { type Claim, canSpeak, type SessionState, statusOf } from "../protocol/state.js";
+import {
+  type Claim,
+  canSpeak,
+  type Message,
+  type SessionState,
+  statusOf,
+  type ToolUse,
+} from "../protocol/state.js";
+import { toolStep } from "./tool-run.js";
 import type { World } from "./world.js";
 
 export type Step =
   | { kind: "wait" }
   | { kind: "record"; events: Draft[] }
   | { kind: "speak"; claim: Claim }
+  | { kind: "run_tool"; turn: Message; use: ToolUse }
+  | { kind: "go_on"; turn: Message }
+  | { kind: "conclude" }
   | { kind: "decide" }
   | { kind: "check_goal" };
 
@@ -20,7 +31,9 @@ export function nextStep(state: SessionState, world: World): Step {
   const take = (decision: Decision): Step => ({ kind: "record", events: eventsOf(decision, unattended) });
   const hold = (reason: string): Step => take({ action: "hold", by: "rule", reason });
 
+  if (state.ending) return { kind: "conclude" };
   if (state.end || state.pause) return { kind: "wait" };
+  if (state.open) return toolStep(state, world, state.open.message);
 
   const spent = world.spentBudget(state);
   // A session that is holding spends nothing, so it is left alone until it would.

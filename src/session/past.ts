@@ -50,7 +50,13 @@ export function forkOf(
     bots: state.bots.map(({ muted, failures, lastTurn, ...bot }) => bot),
   };
   return [
-    { type: "session_start", roster, forked_from: { session_id: state.id, message_id }, actor },
+    {
+      type: "session_start",
+      roster,
+      attachments: state.attachments.length > 0 ? state.attachments : undefined,
+      forked_from: { session_id: state.id, message_id },
+      actor,
+    },
     ...state.bots
       .filter(({ muted }) => muted)
       .map(({ name }): Draft => ({ type: "session_update", bot_changed: { name, muted: true } })),
@@ -68,12 +74,13 @@ function copyOf({
   to,
   at,
   status,
+  citations,
   model = "unknown",
 }: Message): (Draft & { at: string })[] {
   const head = { message_id, speaker, to, at };
   if (status === undefined) return [{ type: "message", ...head, text }];
   return [
     { type: "turn_start", ...head },
-    { type: "complete", ...head, text, status, model, usage: NO_USAGE },
+    { type: "complete", ...head, text, status, model, citations, usage: NO_USAGE },
   ];
 }

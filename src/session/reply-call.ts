@@ -1,34 +1,43 @@
 import { replyPrompt } from "../bot/prompt.js";
 import { writeReply } from "../bot/reply.js";
-import { type Model, ModelError, type Prompt } from "../models/model.js";
+import { MAX_CALLS_AT_ONCE, MAX_ROUNDS, roundsOf } from "../bot/rounds.js";
+import { citationsOf, lookUp } from "../bot/sources.js";
+import { type Model, ModelError, type Prompt, type ToolCall } from "../models/model.js";
 import { volunteers } from "../orchestrator/eligibility.js";
 import type { Fault } from "../protocol/errors.js";
 import type { Draft, ReplyStatus } from "../protocol/events.js";
+import { lastResume, openUses } from "../protocol/fold-tools.js";
 import type { FrameOf } from "../protocol/frames.js";
 import { modelChoice } from "../protocol/roster.js";
 import {
   type Claim,
   canSpeak,
   FAILURES_BEFORE_SKIP,
-  type Message,
   type Seat,
   type SessionState,
 } from "../protocol/state.js";
-import { NO_USAGE } from "../protocol/usage.js";
+import type { Passage } from "../tools/library.js";
+import type { Tool } from "../tools/toolbox.js";
 import { Call, faultOf } from "./call.js";
 import { isNearlyFull, spaceIn } from "./summarise.js";
 import type { World } from "./world.js";
 
 const BACKOFF_MS = 250;
+const NAME_CHARS = 300;
 
 export type TurnHead = Pick<FrameOf<"token">, "message_id" | "speaker" | "to">;
 type PieceType = "token" | "thinking";
 
-/** A bot's reply. Until it is given a turn it is a guess: nobody hears it, and it leaves only its cost. */
+/** A bot's reply, up to its end or its next tool calls. Until it is given a turn it is a guess: nobody hears it, and it leaves only its cost. */
 export class ReplyCall extends Call {
   private readonly soFar = { thinking: "", token: "" };
   private ending: ReplyStatus = "interrupted";
   private readonly heard: number;
+  /** The reply's text before its last tool calls. */
+  private readonly before: string;
+  private passages: Passage[] = [];
+  private tools: Tool[] = [];
+  private made?: { calls: ToolCall[]; replay: unknown };
 
   constructor(
     state: SessionState,
@@ -38,6 +47,10 @@ export class ReplyCall extends Call {
   ) {
     super(state, world);
     this.heard = state.messages.length;
+    const resume = lastResume(state);
+    this.before = resume?.text ?? "";
+    this.soFar.token = this.before;
+    if (resume) this.usage = resume.usage;
   }
 
   /** Whether this guess is still the reply that its bot would be asked for now. */
@@ -64,10 +77,13 @@ export class ReplyCall extends Call {
     const model = world.modelFor(modelChoice(this.state.roster, bot));
     this.model = model;
     const to = this.turn?.to;
-    const promptOf = (state: SessionState): Prompt => replyPrompt(state, bot, to);
+    const promptOf = (state: SessionState): Prompt => replyPrompt(state, bot, to, this.passages);
     if (!this.turn) await refuseUnfitGuess(model, this.state, promptOf);
     if (bot.failures > 0)
       await world.sleep(BACKOFF_MS * 2 ** (bot.failures - 1) * (0.5 + world.random()), signal);
+
+    this.passages = await lookUp(world.library, this.state, bot, signal);
+    if (bot.tools?.length) this.tools = await world.toolbox.granted(bot.tools);
 
     const pass = (type: PieceType, text: string): void => {
       if (signal.aborted) return;
@@ -75,17 +91,25 @@ export class ReplyCall extends Call {
       if (this.turn) world.emit({ type, ...this.turn, text });
     };
     const job = {
-      ...{ bot, to, model, signal, onUsage },
+      ...{ bot, to, model, signal, onUsage, passages: this.passages, tools: this.tools },
+      onCalls: (calls: ToolCall[], replay: unknown) => {
+        this.made = { calls: calls.slice(0, MAX_CALLS_AT_ONCE), replay };
+      },
       people: world.audience().people,
-      onText: (text: string) => pass("token", text),
+      onText: (text: string) =>
+        pass("token", this.before && this.before === this.soFar.token ? `\n\n${text}` : text),
       onThinking: (text: string) => pass("thinking", text),
     };
-    const ending = await this.fitting(model, promptOf, (state) => writeReply({ ...job, state }));
+    const ending = await this.fitting(model, promptOf, async (state) => {
+      const rounds = roundsOf(openUses(state), (await model.facts()).contextWindow);
+      return writeReply({ ...job, state, rounds, mustAnswer: rounds.length >= MAX_ROUNDS });
+    });
     if (!signal.aborted) this.ending = this.soFar.token === "" ? "empty" : ending;
   }
 
   protected outcome(): Draft[] {
     if (!this.turn) return this.spend("guess");
+    if (this.made && !this.failure && !this.signal.aborted) return this.pendingCalls(this.turn, this.made);
     const error = this.failure ? faultOf(this.failure) : undefined;
     const status = error ? "failed" : this.ending;
     const complete: Draft = {
@@ -95,9 +119,36 @@ export class ReplyCall extends Call {
       status,
       model: this.modelId,
       usage: this.usage,
+      citations: citationsOf(this.passages, this.soFar.token),
       error,
     };
     return status === "failed" || status === "empty" ? [complete, ...this.afterFailure(error)] : [complete];
+  }
+
+  /** After a call that may have taken effect unseen, no other in the reply runs unasked. */
+  private pendingCalls(turn: TurnHead, { calls, replay }: NonNullable<typeof this.made>): Draft[] {
+    const { token: text } = this.soFar;
+    const resume = {
+      text,
+      said: text.slice(this.before.length).trim(),
+      replay,
+      model: this.modelId,
+      usage: this.usage,
+    };
+    const wary = openUses(this.state).some(({ result }) => result?.uncertain);
+    return calls.map((call, index) => {
+      const tool = this.tools.find(({ name }) => name === call.name);
+      return {
+        type: "tool_call",
+        ...turn,
+        call_id: this.world.newId(),
+        name: call.name.slice(0, NAME_CHARS).toWellFormed(),
+        arguments: call.arguments,
+        status: "pending",
+        needs_approval: (tool && (wary || tool.approval === "ask")) || undefined,
+        resume: index === 0 ? resume : undefined,
+      };
+    });
   }
 
   /** Skips a bot that keeps failing, and pauses when no other could do better. */
@@ -146,19 +197,4 @@ async function refuseUnfitGuess(
   const { parallel, contextWindow } = await model.facts();
   const space = spaceIn(contextWindow, state, promptOf);
   if (!parallel || (space && isNearlyFull(space))) throw new Error("No guess is made.");
-}
-
-/** Closes the turn that a dead process left open. Its text and its cost died with that process. */
-export function abandonedReply({ message_id, speaker, to }: Message): Draft {
-  const usage = { ...NO_USAGE, estimated: true } as const;
-  return {
-    type: "complete",
-    message_id,
-    speaker,
-    to,
-    text: "",
-    status: "interrupted",
-    model: "unknown",
-    usage,
-  };
 }

@@ -1,17 +1,20 @@
 import type { Command } from "../protocol/commands.js";
 import { Refusal } from "../protocol/errors.js";
 import type { Draft } from "../protocol/events.js";
+import { lastResume, openUses } from "../protocol/fold-tools.js";
 import type { Frame } from "../protocol/frames.js";
 import { nameKey } from "../protocol/names.js";
-import { type Claim, type Seat, type SessionState, statusOf } from "../protocol/state.js";
+import { type Claim, type Message, type Seat, type SessionState, statusOf } from "../protocol/state.js";
 import type { OwnedLog, Receipt } from "../store/log.js";
 import type { Call } from "./call.js";
 import { type Plan, planCommand } from "./commands.js";
 import { DecisionCall } from "./decision-call.js";
 import { Journal } from "./journal.js";
 import { nextStep } from "./next-step.js";
-import { abandonedReply, ReplyCall, type TurnHead } from "./reply-call.js";
+import { OutcomeCall } from "./outcome-call.js";
+import { ReplyCall, type TurnHead } from "./reply-call.js";
 import type { Cause } from "./stamp.js";
+import { closeOpenTurn, cutOff, starting, ToolRun } from "./tool-run.js";
 import type { World } from "./world.js";
 
 /** Messages drop at most this many decisions in a row, so that a busy room does not starve the bots. */
@@ -77,7 +80,9 @@ export class Session {
 
   /** What someone who arrives now has missed of the reply in progress. */
   catchUp(): Frame[] {
-    return this.call instanceof ReplyCall ? this.call.catchUp() : [];
+    if (this.call instanceof ReplyCall) return this.call.catchUp();
+    const [turn, text] = [this.state.open?.message, lastResume(this.state)?.text];
+    return turn && text ? [{ type: "token", ...headOf(turn), text, replace: true }] : [];
   }
 
   /** Starts nothing new, and resolves when the reply in progress, if any, has come to its end. */
@@ -85,7 +90,7 @@ export class Session {
     await this.inTurn(async () => {
       if (this.phase === "live") this.phase = "draining";
     });
-    if (this.call instanceof ReplyCall) await this.call.done;
+    if (this.state.open) await this.call?.done;
   }
 
   /** Ends the call under way, stores what there is of it, and does nothing more. */
@@ -131,7 +136,17 @@ export class Session {
           await this.journal.commit(step.events);
           break;
         case "speak":
-          await this.beginReply(step.claim);
+          this.beginReply(await this.openTurn(step.claim));
+          break;
+        case "run_tool":
+          await this.journal.commit([starting(step.turn, step.use)]);
+          this.begin(new ToolRun(this.state, this.world, step.turn, step.use));
+          break;
+        case "go_on":
+          this.beginReply(headOf(step.turn));
+          break;
+        case "conclude":
+          this.begin(new OutcomeCall(this.state, this.world));
           break;
         case "decide":
         case "check_goal":
@@ -143,17 +158,22 @@ export class Session {
 
   /** Stores what a crash or a failed write left unsaid: the end of the open turn, and the pause. */
   private async recover(): Promise<void> {
-    if (this.state.open && !this.call)
-      await this.journal.commit([abandonedReply(this.state.open.message), ...this.journal.pendingPause()]);
+    const turn = this.call ? undefined : this.state.open?.message;
+    const uses = openUses(this.state);
+    const running = uses.find(({ started, result }) => started && !result);
+    // A reply that has called tools can go on from them.
+    if (turn && (running || uses.length === 0)) {
+      const closing = running ? [cutOff(turn, running)] : closeOpenTurn(this.state, turn);
+      await this.journal.commit([...closing, ...this.journal.pendingPause()]);
+    }
     if (!this.failing) return;
     // A decision that was made is not acted on in a paused session: only its cost is kept.
     const closing = (await this.call?.stop()) ?? [];
     await this.closeCall([...closing, ...this.journal.pendingPause()]);
   }
 
-  private async beginReply(claim: Claim): Promise<void> {
-    const turn = await this.openTurn(claim);
-    const bot = this.state.bots.find(({ name }) => name === claim.bot) as Seat;
+  private beginReply(turn: TurnHead): void {
+    const bot = this.state.bots.find(({ name }) => name === turn.speaker) as Seat;
     this.begin(new ReplyCall(this.state, this.world, bot, turn));
   }
 
@@ -161,7 +181,7 @@ export class Session {
     const turn = { message_id: this.world.newId(), speaker, to };
     const events: Draft[] = [{ type: "turn_start", ...turn, guessed }];
     // Every other claim came from a decision that is already in the log.
-    if (by === "mention")
+    if (by === "mention" || by === "rule")
       events.unshift({ type: "decision", action: "select_speaker", bot_name: speaker, by, to });
     await this.journal.commit(events);
     this.drops = 0;
@@ -188,8 +208,12 @@ export class Session {
     // What closes a call is the command's doing only where it silenced a reply.
     const silenced = (draft: Draft): boolean =>
       plan.stopsReply === true && draft.type === "complete" && draft.status === "interrupted";
+    const closing = (await overtaken?.stop()) ?? [];
+    // A pause leaves a reply that is between its model calls to go on later.
+    const turn = plan.stopsReply === true && !(overtaken instanceof ReplyCall) && this.state.open?.message;
+    if (turn) closing.push(...closeOpenTurn(this.state, turn, closing));
     const events = [
-      ...((await overtaken?.stop()) ?? []).map((draft) => (silenced(draft) ? { ...draft, ...cause } : draft)),
+      ...closing.map((draft) => (silenced(draft) ? { ...draft, ...cause } : draft)),
       ...plan.events.map((draft) => ({ ...draft, ...cause })),
     ];
     const seq = events.length > 0 ? this.state.seq + events.length : undefined;
@@ -204,7 +228,7 @@ export class Session {
 
   /** Whether a command ends the call under way. Any change drops a decision, but plain messages only so often. */
   private overtakesCall({ events, stopsReply = false }: Plan): boolean {
-    if (this.call instanceof ReplyCall) return stopsReply !== false;
+    if (this.call instanceof ReplyCall || this.call instanceof ToolRun) return stopsReply !== false;
     if (!this.call || events.length === 0) return false;
     const onlyTalk = events.every((event) => event.type === "message" && !event.mentions);
     return !onlyTalk || this.drops++ < MAX_DROPS;
@@ -215,4 +239,8 @@ export class Session {
     this.jobs = result.catch(() => {});
     return result;
   }
+}
+
+function headOf({ message_id, speaker, to }: Message): TurnHead {
+  return { message_id, speaker, to };
 }

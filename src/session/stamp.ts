@@ -1,4 +1,4 @@
-import { type Draft, type SessionEvent, spentBy } from "../protocol/events.js";
+import { type Draft, type EventOf, type SessionEvent, spentBy } from "../protocol/events.js";
 import { apply, emptyState, type SessionState } from "../protocol/fold.js";
 import { HOST } from "../protocol/names.js";
 import type { Roster } from "../protocol/roster.js";
@@ -31,9 +31,17 @@ export function newLog(
   return { state, events };
 }
 
+export type Setting = Pick<EventOf<"session_start">, "attachments" | "unattended">;
+
 /** How a session on this roster begins. */
-export function opening(roster: Roster, topicId: string): Draft[] {
-  const start: Draft = { type: "session_start", roster };
+export function opening(roster: Roster, topicId: string, setting: Setting = {}): Draft[] {
+  const { attachments, unattended } = setting;
+  const start: Draft = {
+    type: "session_start",
+    roster,
+    attachments: attachments?.length ? attachments : undefined,
+    unattended,
+  };
   if (!roster.topic) return [start];
   // The topic's mentions need a table to be read against.
   return [start, messageFrom(newLog("", "", [start]).state, topicId, HOST, roster.topic)];

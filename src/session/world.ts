@@ -5,6 +5,16 @@ import type { Frame } from "../protocol/frames.js";
 import type { ModelChoice } from "../protocol/model-settings.js";
 import type { SessionState } from "../protocol/state.js";
 import type { Usage } from "../protocol/usage.js";
+import type { Library } from "../tools/library.js";
+import type { Toolbox } from "../tools/toolbox.js";
+
+export interface Company extends Audience {
+  /** Everyone connected under a name, watchers included. */
+  named: string[];
+  hosts: string[];
+  /** No host is there to approve a call, and none will come. */
+  hostless: boolean;
+}
 
 /** All that a session knows of the outside. Hand it fixed ones, and it runs the same way every time. */
 export interface World {
@@ -14,8 +24,9 @@ export interface World {
   hasDailyCap: boolean;
   /** Says which budget is spent, the session's own or the server's for the day, if one is. */
   spentBudget(state: SessionState, usage?: Usage): string | undefined;
-  /** `named` is everyone connected under a name, watchers included. */
-  audience(): Audience & { named: string[] };
+  toolbox: Toolbox;
+  library: Library;
+  audience(): Company;
   /** Called with each event once it is stored and folded, and with each piece of a reply. Must not throw. */
   emit(frame: Frame): void;
   /** A write failed, or the turn loop met a bug. */

@@ -7,7 +7,6 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
-// biome-ignore lint/style/noRestrictedImports: the rule means our own client/ folder
 import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
 interface Program {

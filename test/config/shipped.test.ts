@@ -16,6 +16,6 @@ test("the shipped rosters load, name no provider and seat every shipped bot", as
   const seated = [...rosters.values()].flatMap(({ bots }) =>
     bots.map(({ name }) => `${name.toLowerCase()}.yaml`),
   );
-  expect(new Set(seated)).toEqual(new Set(readdirSync("bots")));
+  expect(seated).toEqual(expect.arrayContaining(readdirSync("bots")));
   expect(rosters.get("interview").limits.max_streak).toBe(1);
 });

@@ -88,7 +88,7 @@ describe("one mistake gets one line, with its fix", () => {
     ["gaol: Win", "did you mean `goal`?"],
     ["temperature: 1", "it belongs in an entry of `bots`"],
     ["base_url: http://127.0.0.1", "define a provider in roundtable.yaml"],
-    ["outcome: {}", "unknown key `outcome`; the keys here are name, topic"],
+    ["weather: {}", "unknown key `weather`; the keys here are name, topic"],
     ["__proto__: { goal: x }", "unknown key `__proto__`"],
     ['"\\e[2J": 1', "unknown key `\\u001b[2J`"],
   ])("%j", async (line, advice) => {

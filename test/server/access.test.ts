@@ -54,6 +54,8 @@ const ROUTES = [
   ["GET /health", "nothing"],
   ["GET /openapi.json", "nothing"],
   ["GET /v1/rosters", "operator"],
+  ["GET /v1/tools", "operator"],
+  ["POST /v1/tools/refresh", "operator"],
   ["GET /v1/sessions", "operator"],
   ["POST /v1/sessions", "operator", { roster: { bots: BOTS } }],
   ["GET /v1/sessions/{id}", "watcher"],
@@ -85,6 +87,7 @@ const commandsFor = (message_id) => [
   [{ type: "add_bot", bot: bot("Di") }, "host"],
   [{ type: "update_bot", bot_name: "Di", changes: { muted: true } }, "host"],
   [{ type: "remove_bot", bot_name: "Di" }, "host"],
+  [{ type: "approve", call_id: "none", allow: true }, "host", "not_found"],
   [{ type: "cancel" }, "host"],
   [{ type: "rewind", message_id }, "host"],
   [{ type: "resume" }, "host"],
@@ -148,7 +151,7 @@ describe.each(Object.entries(CALLERS))("%s", (_, { rank, refusal, token: tokenFo
       const socket = await caller.join(id, { name: "Ana" });
       if (rank === 0) expect([await socket.closed, socket.frames.length]).toEqual([4000 + refusal, 1]);
       if (rank === 0 && door === "a socket") return;
-      for (const [command, needs] of commandsFor(message_id)) {
+      for (const [command, needs, code] of commandsFor(message_id)) {
         const answer =
           door === "HTTP"
             ? (await caller.api("POST", `/v1/sessions/${id}/commands?name=Ana`, command)).body
@@ -156,7 +159,7 @@ describe.each(Object.entries(CALLERS))("%s", (_, { rank, refusal, token: tokenFo
         const refusedAs = refusal === 401 ? "unauthorized" : "forbidden";
         expect
           .soft([command, (answer.error ?? answer).code])
-          .toEqual([command, rank >= RANK[needs] ? undefined : refusedAs]);
+          .toEqual([command, rank >= RANK[needs] ? code : refusedAs]);
         if (answer.seq)
           expect(await witness.until({ seq: answer.seq, session_id: id })).toMatchObject({ actor: "Ana" });
       }

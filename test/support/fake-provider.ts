@@ -17,7 +17,7 @@ import { send, sendWhole } from "./fake-provider/send.js";
 export * from "./fake-provider/answers.js";
 
 export interface FakeRequest {
-  kind: "decide" | "reply" | "summary";
+  kind: "decide" | "reply" | "summary" | "outcome";
   /** From the first line of a bot's system prompt, `You are <Name>.` */
   speaker?: string;
   body: Body;
@@ -39,6 +39,7 @@ export interface FakeOptions extends Quirks {
   decide?: Handler;
   reply?: Handler;
   summary?: Handler;
+  outcome?: Handler;
   /** Any other key gets a 401 that echoes part of it, as OpenAI's does. */
   apiKey?: string;
   /** What `/models` lists. When set, any other model gets a 404. */
@@ -69,8 +70,13 @@ export async function startFakeProvider(options: FakeOptions = {}) {
         error: { message: `The model \`${body.model}\` does not exist`, code: "model_not_found" },
       });
 
-    const queue = { decide: decisions, reply: replies, summary: [] }[kind];
-    const fallback = { decide: hold(), reply: freshSentence(requests.length), summary: SUMMARY }[kind];
+    const queue = { decide: decisions, reply: replies, summary: [], outcome: [] }[kind];
+    const fallback = {
+      decide: hold(),
+      reply: freshSentence(requests.length),
+      summary: SUMMARY,
+      outcome: "{}",
+    }[kind];
     const script = toScript(
       forcedAnswer(body, options) ?? queue.shift() ?? (await options[kind]?.(request)) ?? fallback,
     );
@@ -146,6 +152,7 @@ function describe(body: Body, headers: IncomingHttpHeaders, quirks: Quirks): Fak
 
 function kindOf(system: string): FakeRequest["kind"] {
   if (system.startsWith("You write summaries")) return "summary";
+  if (system.startsWith("You record the outcome")) return "outcome";
   return system.includes("select_speaker") ? "decide" : "reply";
 }
 

@@ -1,8 +1,7 @@
 import pino from "pino";
 import { expect, onTestFinished } from "vitest";
 import { loadSettings } from "../../src/config/settings.js";
-import { Engine } from "../../src/engine/engine.js";
-import { Models } from "../../src/models/registry.js";
+import { openRuntime } from "../../src/engine/runtime.js";
 import { startServer } from "../../src/server/server.js";
 import { scratch } from "./cli.js";
 import { connect } from "./client.js";
@@ -71,23 +70,12 @@ export async function openServer({
 } = {}) {
   const settings = await loadSettings({ env: { ROUNDTABLE_PORT: "0", ...env }, cwd: scratch(files) });
   const log = pino({ level: "error" });
-  const models = new Models(settings.models, { retryBaseMs: 1 });
-  const engine = await Engine.open({
-    dataDir,
-    models,
-    log,
-    showThinking: settings.showThinking,
-    ceilings: settings.ceilings,
-    dailyCostUsd: settings.dailyCostUsd,
-    ...tuning,
-  });
+  const runtime = await openRuntime({ ...settings, dataDir }, { log, retryBaseMs: 1, ...tuning });
+  const { engine } = runtime;
   const server = await startServer({ engine, settings, log, rosters: async () => rosters });
   let closing = null;
   const close = () => {
-    closing ??= engine
-      .stop()
-      .then(server.close)
-      .then(() => engine.close());
+    closing ??= engine.stop().then(server.close).then(runtime.close);
     return closing;
   };
   onTestFinished(close);

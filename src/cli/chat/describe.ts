@@ -1,4 +1,4 @@
-import type { EndCause, EventOf, ReplyStatus } from "../../protocol/events.js";
+import type { Citation, EndCause, EventOf, ReplyStatus } from "../../protocol/events.js";
 import type { SessionState } from "../../protocol/state.js";
 import type { Usage } from "../../protocol/usage.js";
 
@@ -7,6 +7,8 @@ interface Seat {
   role?: string;
   muted?: boolean;
 }
+
+const BRIEF_CHARS = 200;
 
 const ENDINGS: Record<EndCause, string> = {
   goal: "goal reached",
@@ -36,6 +38,35 @@ export function describeRewind(dropped: { speaker: string }[]): string | undefin
   );
 }
 
+/** Whoever approves a call has to see all of its arguments. */
+export function describeCall({
+  speaker,
+  name,
+  arguments: given,
+  needs_approval,
+}: EventOf<"tool_call">): string {
+  const call = `${name}${given ? ` ${JSON.stringify(given)}` : ""}`;
+  if (!needs_approval) return `${speaker} calls ${brief(call)}`;
+  return `${speaker} asks to call ${call}\n${given ? "Answer with /approve or /deny." : "A host has to approve it."}`;
+}
+
+export function describeResult({ status, content }: EventOf<"tool_result">): string {
+  return `${status === "error" ? "The call failed" : "Result"}${content ? `: ${brief(content)}` : "."}`;
+}
+
+export function describeCitations(citations: Citation[] = []): string | undefined {
+  const cited = citations.filter((citation) => citation.cited);
+  const places = (cited.length > 0 ? cited : citations).map(({ source, page }) =>
+    page ? `${source}, p. ${page}` : source,
+  );
+  return places.length > 0 ? `${cited.length > 0 ? "Cited" : "Consulted"}: ${places.join("; ")}` : undefined;
+}
+
+function brief(text: string): string {
+  const line = text.slice(0, BRIEF_CHARS).replace(/\s+/g, " ").toWellFormed();
+  return text.length > BRIEF_CHARS ? `${line}…` : line;
+}
+
 export function describeReplyEnd({ speaker, status }: EventOf<"complete">): string | undefined {
   return REPLY_ENDINGS[status] && `${speaker} ${REPLY_ENDINGS[status]}.`;
 }
@@ -57,11 +88,13 @@ export function describeUpdate(update: EventOf<"session_update">): string[] {
 }
 
 export function describeEnd(
-  { cause, reason, usage }: EventOf<"session_end">,
+  { cause, reason, usage, outcome, outcome_error }: EventOf<"session_end">,
   { usageByBot }: SessionState,
 ): string[] {
   return [
     withReason(`Ended (${ENDINGS[cause] ?? cause})`, reason),
+    ...(outcome ? [`Outcome: ${JSON.stringify(outcome, null, 2)}`] : []),
+    ...(outcome_error ? [`No outcome: ${outcome_error}`] : []),
     ...describeSpending({ usage, usageByBot }),
   ];
 }

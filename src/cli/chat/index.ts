@@ -136,6 +136,8 @@ function readLines(
 ): { close(): void } {
   const lines = createInterface({ input: stdin, terminal: false, crlfDelay: Number.POSITIVE_INFINITY });
   async function read(): Promise<void> {
+    // `--attach -` has read it all.
+    if (stdin.readableEnded) return;
     for await (const line of lines) await onLine(line);
   }
   // Input that cannot be read, as under nohup, has ended.

@@ -2,12 +2,16 @@ import { isStored } from "../../client/is-stored.js";
 import type { Fault } from "../../protocol/errors.js";
 import type { EventOf, SessionEvent } from "../../protocol/events.js";
 import { apply, emptyState, statusOf } from "../../protocol/fold.js";
+import { awaitingApproval } from "../../protocol/fold-tools.js";
 import type { Frame, FrameOf } from "../../protocol/frames.js";
 import { labelOf } from "../../protocol/transcript.js";
 import {
   describeBots,
+  describeCall,
+  describeCitations,
   describeEnd,
   describeReplyEnd,
+  describeResult,
   describeRewind,
   describeSpending,
   describeUpdate,
@@ -22,6 +26,8 @@ export interface Table {
   bots: readonly { name: string; role?: string; muted: boolean }[];
   people: readonly string[];
   watchers: number;
+  /** The first tool call that waits for a host. */
+  awaited?: string;
   /** What the last few replies, each bot and the session have cost. */
   spending(): string[];
 }
@@ -40,7 +46,7 @@ export class Narrator {
   private readonly state = emptyState();
   private welcome: FrameOf<"welcome"> | undefined;
   private presence: FrameOf<"presence"> | undefined;
-  private reply: { id: string; speaker: string; text: string; thinking: boolean } | undefined;
+  private reply: { id: string; speaker: string; text: string; shown: number; thinking: boolean } | undefined;
   /** The faults shown since the table last worked. A wrong key fails every turn and then pauses: that is one line. */
   private readonly reported = new Set<string>();
 
@@ -57,6 +63,7 @@ export class Narrator {
       bots,
       people: this.presence?.people ?? [],
       watchers: this.presence?.watchers ?? 0,
+      awaited: awaitingApproval(this.state)[0]?.call_id,
       spending: () => this.spending(),
     };
   }
@@ -78,6 +85,7 @@ export class Narrator {
     } else if (frame.type === "welcome") this.welcome = frame;
     else if (frame.type === "token" || frame.type === "thinking") this.hear(frame);
     else if (frame.type === "presence") this.greet(frame);
+    else if (frame.type === "warning") this.note(frame.message);
     else if (frame.type === "error") this.report(frame);
     this.view.setStatus(this.status());
   }
@@ -87,6 +95,7 @@ export class Narrator {
       case "session_start":
         this.view.add({ kind: "title", text: event.roster.name ?? "Roundtable" });
         this.note(describeBots(event.roster.bots), event.roster.goal && `Goal: ${event.roster.goal}`);
+        this.note(...(event.attachments ?? []).map(({ name }) => `Attached: ${name}`));
         break;
       case "message":
         this.view.add({ kind: "speech", speaker: labelOf(event), text: event.text });
@@ -95,8 +104,14 @@ export class Narrator {
         if (event.action === "hold") this.note(withReason("Holding", event.reason));
         break;
       case "turn_start":
-        this.reply = { id: event.message_id, speaker: labelOf(event), text: "", thinking: false };
+        this.reply = { id: event.message_id, speaker: labelOf(event), text: "", shown: 0, thinking: false };
         this.view.stream(labelOf(event), "");
+        break;
+      case "tool_call":
+        if (event.status === "pending") this.announceCall(event);
+        break;
+      case "tool_result":
+        this.note(describeResult(event));
         break;
       case "complete":
         this.finishReply(event);
@@ -124,16 +139,30 @@ export class Narrator {
     if (reply.thinking) return;
     reply.text = replace ? text : reply.text + text;
     // Half of a surrogate pair waits for its other half.
-    this.view.stream(reply.speaker, reply.text.replace(/[\ud800-\udbff]$/, ""));
+    this.view.stream(
+      reply.speaker,
+      reply.text
+        .slice(reply.shown)
+        .trimStart()
+        .replace(/[\ud800-\udbff]$/, ""),
+    );
+  }
+
+  /** What the reply has said so far is closed off, so that the call shows in its place and not after the whole. */
+  private announceCall(event: EventOf<"tool_call">): void {
+    if (this.reply) this.reply.shown = this.reply.text.length;
+    this.view.endReply();
+    this.note(describeCall(event));
   }
 
   private finishReply(event: EventOf<"complete">): void {
     const { speaker, text, status, error } = event;
+    this.view.stream(labelOf(event), text.slice(this.reply?.shown).trimStart());
     this.reply = undefined;
-    this.view.stream(labelOf(event), text);
     // For a turn that failed before its first word, the error says it all.
     const remark = error && !text ? undefined : describeReplyEnd(event);
     this.view.endReply(remark === undefined ? undefined : { kind: "note", text: remark });
+    this.note(describeCitations(event.citations));
     if (error) this.report(error, `${speaker} could not reply: `);
     else if (status === "ok" || status === "truncated") this.reported.clear();
   }
@@ -161,6 +190,8 @@ export class Narrator {
   }
 
   private status(): string {
+    if (this.state.ending) return "Writing the outcome…";
+    if (awaitingApproval(this.state).length > 0) return "A call waits for /approve or /deny.";
     if (!this.reply) return STATUS_LINES[statusOf(this.state)];
     const { speaker, text, thinking } = this.reply;
     return `${speaker} is ${thinking ? "thinking" : text ? "speaking" : "about to speak"}…`;

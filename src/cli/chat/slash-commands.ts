@@ -43,6 +43,8 @@ const COMMANDS: Record<string, SlashCommand> = {
     help: "stop the reply in progress and say this",
     run: (text) => ({ send: { type: "say", text, interrupt: true } }),
   },
+  approve: { help: "let the waiting tool call run", run: (_, table) => answer(table, true) },
+  deny: { help: "refuse it", run: (_, table) => answer(table, false) },
   regenerate: { help: "have the last reply written again", run: () => ({ send: { type: "regenerate" } }) },
   whisper: { argument: "NAME TEXT", help: "say this to one bot or person alone", run: whisper },
   invite: {
@@ -119,6 +121,10 @@ function whisper(argument: string, { bots, people }: Table): Intent {
   return cut
     ? { send: { type: "say", text: cut.text, to: [cut.name] } }
     : { mistake: "Usage: /whisper NAME TEXT" };
+}
+
+function answer({ awaited: call_id }: Table, allow: boolean): Intent {
+  return call_id ? { send: { type: "approve", call_id, allow } } : { mistake: "No tool call is waiting." };
 }
 
 function invite(argument: string): Intent {

@@ -33,6 +33,8 @@ export class Answer {
   isCutOff = false;
   readonly tools = new ToolDeltas();
   readonly counts: Counts = {};
+  /** Reasoning that has to go back with tool calls, in the fields that it came in. Others refuse those fields. */
+  readonly replayed: { reasoning_content?: string; reasoning_details?: JsonObject[] } = {};
   private readonly tags: ThinkTags;
   private hasReasoningField = false;
 
@@ -95,6 +97,7 @@ export class Answer {
     this.addReasoning(
       asText(delta.reasoning_content) || asText(delta.reasoning) || joinParts(delta.reasoning_details),
     );
+    this.keepForReplay(delta);
     if (Array.isArray(delta.content))
       for (const part of delta.content.map(asObject)) {
         if (part.type === "thinking") this.addReasoning(asText(part.thinking) || joinParts(part.thinking));
@@ -102,6 +105,23 @@ export class Answer {
       }
     else this.addContent(asText(delta.content) || asText(delta.refusal));
     if (delta.tool_calls) for (const call of asList(delta.tool_calls)) this.written += this.tools.add(call);
+  }
+
+  private keepForReplay({ reasoning_content: text, reasoning_details: details }: JsonObject): void {
+    const { replayed } = this;
+    if (typeof text === "string") replayed.reasoning_content = (replayed.reasoning_content ?? "") + text;
+    if (!Array.isArray(details)) return;
+    replayed.reasoning_details ??= [];
+    for (const piece of details.map(asObject)) {
+      // A block of text comes in pieces, and its signature covers the whole.
+      const last = replayed.reasoning_details.at(-1);
+      if (last?.type === "reasoning.text" && piece.type === last.type && piece.index === last.index)
+        Object.assign(last, {
+          text: asText(last.text) + asText(piece.text),
+          signature: piece.signature || last.signature,
+        });
+      else replayed.reasoning_details.push({ ...piece });
+    }
   }
 
   private addContent(piece: string): void {

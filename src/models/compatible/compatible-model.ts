@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { ModelFacts } from "../../protocol/model-settings.js";
 import type { Usage } from "../../protocol/usage.js";
-import { promptTokens } from "../estimate.js";
+import { estimateTokens, promptTokens } from "../estimate.js";
 import type {
   ChoiceRequest,
   Facts,
@@ -29,6 +29,7 @@ import { Parameters } from "./parameters.js";
 import { retryDelay } from "./retry.js";
 import { callsInText } from "./text-calls.js";
 import { closesUnopened } from "./think-tags.js";
+import { replyFields, reportCalls, roundMessages } from "./tool-use.js";
 import { writtenToCache } from "./usage.js";
 
 const DECISION_TOKENS = 256;
@@ -49,6 +50,9 @@ export interface CompatibleOptions {
 interface Ask {
   prompt: Prompt;
   fields: JsonObject;
+  /** Messages that follow the prompt. */
+  after?: JsonObject[];
+  schema?: JsonObject;
   maxTokens: number | undefined;
   isDecision: boolean;
   newAnswer(): Answer;
@@ -92,7 +96,9 @@ export class CompatibleModel implements Model {
     const maxChars = room ? ownChars : Math.max(ownChars, MAX_REPLY_CHARS);
     const answer = await this.ask(request, {
       prompt,
-      fields: {},
+      fields: replyFields(request),
+      after: roundMessages(request.rounds),
+      schema: request.schema,
       maxTokens: maxTokens && maxTokens + room,
       isDecision: false,
       newAnswer: () => new Answer({ sink: request, maxChars, reasoningIsUnopened: this.reasoningIsUnopened }),
@@ -100,6 +106,7 @@ export class CompatibleModel implements Model {
 
     if (answer.isStarved) this.reasoningRoom.reply = REASONING_TOKENS;
     else this.reasoningIsUnopened = closesUnopened(answer.content);
+    reportCalls(request, answer);
     return answer.isTruncated ? "truncated" : "ok";
   }
 
@@ -161,13 +168,18 @@ export class CompatibleModel implements Model {
       const answer = ask.newAnswer();
       const optional = this.parameters.fields(request.temperature, ask.maxTokens, ask.isDecision);
       const { cacheHints } = endpoint;
-      Object.assign(optional, this.parameters.unrefused(routingFields(cacheHints, request.caller)));
+      Object.assign(
+        optional,
+        this.parameters.format(ask.schema),
+        this.parameters.unrefused(request.seed === undefined ? {} : { seed: request.seed }),
+        this.parameters.unrefused(routingFields(cacheHints, request.caller)),
+      );
       let mark: JsonObject | undefined;
       try {
         const client = await this.connect();
         const { name, known } = await this.identify(request.signal);
         mark = this.parameters.unrefused(markFor(cacheHints, name));
-        const messages = messagesOf(ask.prompt, mark);
+        const messages = [...messagesOf(ask.prompt, mark), ...(ask.after ?? [])];
         const body = {
           ...optional,
           ...known.given.extraBody,
@@ -184,7 +196,11 @@ export class CompatibleModel implements Model {
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
         const known = await this.known;
-        if (error.kind === "overflow") known?.overflowed(error.message, promptTokens(ask.prompt));
+        if (error.kind === "overflow")
+          known?.overflowed(
+            error.message,
+            promptTokens(ask.prompt) + estimateTokens(JSON.stringify([ask.after, ask.fields.tools])),
+          );
         if (ask.isDecision ? error.kind === "bad_sample" : answer.text !== "") throw error;
 
         const extraBody = known?.given.extraBody ?? {};

@@ -10,6 +10,7 @@ const DISPENSABLE = [
   "prompt_cache_breakpoint",
   "session_id",
   "cache_control",
+  "seed",
 ];
 const NO_SUCH_FIELD =
   /unsupported|not supported|unknown|unrecogni[sz]ed|not permitted|not allowed|extra|unexpected|deprecated/i;
@@ -35,7 +36,13 @@ export class Parameters {
     };
   }
 
-  /** A cache hint, unless it has been refused. */
+  /** The field that holds a reply to a schema, unless that has been refused. */
+  format(schema: JsonObject | undefined): JsonObject {
+    const response_format = { type: "json_schema", json_schema: { name: "outcome", schema } };
+    return schema && !this.refused.has(JSON.stringify(response_format)) ? { response_format } : {};
+  }
+
+  /** A seed or a cache hint, unless it has been refused. */
   unrefused(fields: JsonObject | undefined): JsonObject | undefined {
     return Object.keys(fields ?? {}).some((field) => this.refused.has(field)) ? undefined : fields;
   }
@@ -65,6 +72,11 @@ export class Parameters {
     if (field) {
       this.refused.add(field);
       return field;
+    }
+    // Providers differ in which schemas they take, so a refusal is blamed on this one and on no other.
+    if ("response_format" in sent) {
+      this.refused.add(JSON.stringify(sent.response_format));
+      return "response_format";
     }
     // Recent OpenAI models take tools only while reasoning is off.
     if (hadTools && names("reasoning_effort") && !this.refused.has("reasoning_effort")) {

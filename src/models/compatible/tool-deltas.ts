@@ -6,6 +6,7 @@ interface Draft {
   index: unknown;
   name: string;
   arguments: string;
+  extra?: unknown;
 }
 
 /** Puts tool calls together from their pieces. Providers omit `id` or `index`, or give all calls the same. */
@@ -33,7 +34,13 @@ export class ToolDeltas {
     }
     draft.name ||= name;
     draft.arguments += text;
+    draft.extra ??= delta.extra_content;
     return name + text;
+  }
+
+  /** What each call has to be sent back with: its id, and Gemini's signature. */
+  get replayed(): object[] {
+    return this.drafts.filter((draft) => draft.name).map(({ id, extra }) => ({ id, extra_content: extra }));
   }
 
   get calls(): ToolCall[] {

@@ -1,5 +1,6 @@
 import { basename, resolve } from "node:path";
 import type { Usage } from "../../protocol/usage.js";
+import { asObject, parseJson } from "../compatible/json.js";
 import {
   type ChoiceRequest,
   type Facts,
@@ -13,6 +14,7 @@ import { CATALOGUE, DEFAULT_WINDOW } from "./catalogue.js";
 import { reasonOf, unavailable } from "./errors.js";
 import type { ChooseJob, Progress, ReplyJob, Results, Source, Update } from "./messages.js";
 import { ModelProcess } from "./model-process.js";
+import { wantedCall, withTools } from "./tool-use.js";
 
 export interface EmbeddedOptions {
   /** A name in the catalogue, or any name if there is a `path`. */
@@ -57,9 +59,28 @@ export class EmbeddedModel implements Model {
     return { contextWindow, priced: true, parallel: false };
   }
 
-  reply(request: ReplyRequest): Promise<"ok" | "truncated"> {
-    const { caller, prompt, temperature, maxTokens } = request;
-    const job: ReplyJob = { kind: "reply", caller, prompt, temperature, maxTokens };
+  async reply(request: ReplyRequest): Promise<"ok" | "truncated"> {
+    const { caller, temperature, maxTokens, seed, schema } = request;
+    const call = await wantedCall(request, async (prompt, shape) => {
+      let json = "";
+      await this.#run({ kind: "reply", caller, prompt, schema: shape }, request, (text) => {
+        json += text;
+      });
+      return asObject(parseJson(json));
+    });
+    if (call) {
+      request.onCalls?.([call]);
+      return "ok";
+    }
+    const job: ReplyJob = {
+      kind: "reply",
+      caller,
+      prompt: withTools(request),
+      temperature,
+      maxTokens,
+      seed,
+      schema,
+    };
     return this.#run(job, request, (text) => request.onText(text));
   }
 

@@ -25,6 +25,9 @@ export interface ReplyJob {
   prompt: Prompt;
   temperature?: number;
   maxTokens?: number;
+  seed?: number;
+  /** A JSON Schema that the text is held to. */
+  schema?: object;
 }
 
 export interface ChooseJob {

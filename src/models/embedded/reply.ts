@@ -1,9 +1,10 @@
 import { randomInt } from "node:crypto";
-import type { LlamaModel, Token } from "node-llama-cpp";
+import type { GbnfJsonObjectSchema, LlamaModel, SequenceEvaluateOptions, Token } from "node-llama-cpp";
 import type { ReplyJob } from "./messages.js";
 import { type Bench, Run } from "./run.js";
 
 const DEFAULT_MAX_TOKENS = 200;
+const JSON_MAX_TOKENS = 600;
 /** With less room than this left in the window, a reply is not worth starting. */
 const LEAST_ROOM = 16;
 const PENALTY_SPAN = 64;
@@ -12,20 +13,21 @@ export async function reply(bench: Bench, job: ReplyJob): Promise<"ok" | "trunca
   const { model, format, caches } = bench;
   const prompt = format.tokens(job.prompt);
   const room = Math.max(LEAST_ROOM, caches.window - prompt.length);
-  const limit = Math.min(job.maxTokens ?? DEFAULT_MAX_TOKENS, room);
+  const limit = Math.min(job.maxTokens ?? (job.schema ? JSON_MAX_TOKENS : DEFAULT_MAX_TOKENS), room);
   const run = await Run.start(bench, job.caller, prompt, limit);
 
   const written: Token[] = [];
   const decode = wholeCharacters(model);
-  const tokens = run.write({
+  const sampling = {
     temperature: job.temperature ?? 0.7,
     minP: 0.05,
     // The default seed is the current second.
-    seed: randomInt(2 ** 31),
+    seed: job.seed ?? randomInt(2 ** 31),
     // Small models loop. The first penalty is on single words, the second on whole phrases.
     repeatPenalty: { punishTokens: () => written.slice(-PENALTY_SPAN), penalty: 1.1 },
     dryRepeatPenalty: { strength: 0.8, allowedLength: 3 },
-  });
+  };
+  const tokens = run.write(job.schema ? await heldTo(model, job.schema) : sampling);
   for await (const token of tokens) {
     if (endsTurn(model, token)) return "ok";
     const text = decode(token);
@@ -33,6 +35,15 @@ export async function reply(bench: Bench, job: ReplyJob): Promise<"ok" | "trunca
     if (written.push(token) >= limit) break;
   }
   return "truncated";
+}
+
+/** llama.cpp's grammars cover only part of JSON Schema. For the rest, the model is held to JSON at least. */
+async function heldTo(model: LlamaModel, schema: object): Promise<SequenceEvaluateOptions> {
+  const { LlamaGrammarEvaluationState } = await import("node-llama-cpp");
+  const grammar = await model.llama
+    .createGrammarForJsonSchema(schema as GbnfJsonObjectSchema)
+    .catch(() => model.llama.getGrammarFor("json"));
+  return { temperature: 0, grammarEvaluationState: new LlamaGrammarEvaluationState({ model, grammar }) };
 }
 
 /** Any control token counts: a model that opens another turn has finished its own. */

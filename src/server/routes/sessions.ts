@@ -2,10 +2,14 @@ import { z } from "zod";
 import { InputError } from "../../config/input-error.js";
 import { checkRoster } from "../../config/roster-object.js";
 import { providerNames } from "../../config/settings.js";
+import { Attachment } from "../../protocol/attachments.js";
 import { Refusal } from "../../protocol/errors.js";
 import { Status } from "../../protocol/events.js";
+import { LIMITS } from "../../protocol/limits.js";
 import { HOST } from "../../protocol/names.js";
-import { Roster, Speech } from "../../protocol/roster.js";
+import { Roster, Seed, Speech, Vars } from "../../protocol/roster.js";
+import { resolveRoster } from "../../protocol/vars.js";
+import { BODY_LIMIT } from "../errors.js";
 import { type App, AsName, answers, Idempotent, NoContent, type Services, SessionPath } from "./shared.js";
 
 const { $schema: _, ...rosterShape } = z.toJSONSchema(Roster, { io: "input" });
@@ -19,6 +23,11 @@ const NewSession = z
     ),
     topic: Speech.optional(),
     goal: Speech.optional(),
+    instructions: Speech.optional(),
+    vars: Vars.optional(),
+    seed: Seed.optional(),
+    attachments: z.array(Attachment).max(LIMITS.attachments).optional(),
+    unattended: z.boolean().optional().describe("No person is expected, so it ends where it would hold."),
   })
   .meta({
     examples: [
@@ -79,6 +88,8 @@ export function sessionRoutes(app: App, { engine, rosters, settings }: Services)
   app.post(
     "/v1/sessions",
     {
+      // JSON may spell a character in several.
+      bodyLimit: LIMITS.rosterBytes + 3 * LIMITS.attachmentBytes,
       schema: {
         operationId: "createSession",
         summary: "Start a session",
@@ -88,11 +99,15 @@ export function sessionRoutes(app: App, { engine, rosters, settings }: Services)
       },
     },
     async ({ body, headers }, reply) => {
-      const { roster, ...overrides } = body;
-      const id = await engine.create(
-        { ...(await rosterFrom(roster)), ...overrides },
-        receiptFor("create", headers, body),
-      );
+      const { attachments, ...rest } = body;
+      if (Buffer.byteLength(JSON.stringify(rest)) > LIMITS.rosterBytes)
+        throw new Refusal("too_large", BODY_LIMIT);
+      const { roster, unattended, ...overrides } = rest;
+      const id = await engine.create(resolveRoster(await rosterFrom(roster), overrides), {
+        attachments,
+        unattended: unattended || undefined,
+        receipt: receiptFor("create", headers, body),
+      });
       return reply.status(201).send({ id });
     },
   );

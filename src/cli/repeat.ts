@@ -1,0 +1,103 @@
+import type { Settings } from "../config/settings.js";
+import { untilRest } from "../engine/follow.js";
+import type { Attachment } from "../protocol/attachments.js";
+import { HOST } from "../protocol/names.js";
+import type { Roster } from "../protocol/roster.js";
+import type { SessionState } from "../protocol/state.js";
+import { addUsage, NO_USAGE } from "../protocol/usage.js";
+import { describeUsage } from "./chat/describe.js";
+import { type Expectation, unmet } from "./expect.js";
+import { jsonLine, plain } from "./plain.js";
+import { progressBar } from "./progress.js";
+import { onStopSignal, prepareAloud, startRuntime, tell } from "./startup.js";
+
+const RUNS_AT_ONCE = 4;
+const TALLY_VALUES = 8;
+
+interface Experiment {
+  roster: Roster;
+  attachments: Attachment[];
+  runs: number;
+  expectations: Expectation[];
+  json?: boolean;
+}
+
+type Result = Pick<SessionState, "usage"> & Partial<NonNullable<SessionState["end"]>> & { error?: string };
+
+/** Runs a roster many times with nobody at the table, a line for each and then a tally. Gives the exit status. */
+export async function repeat(settings: Settings, experiment: Experiment): Promise<number> {
+  const { roster, attachments, runs, expectations, json } = experiment;
+  const runtime = await startRuntime(settings);
+  const { engine } = runtime;
+  const stop = new AbortController();
+  const show = progressBar(process.stderr, (count) => `${count} runs`);
+  const results: Result[] = [];
+  let started = 0;
+
+  async function runOne(run: number): Promise<void> {
+    const seed = roster.seed === undefined ? undefined : (roster.seed + run - 1) % 2 ** 31;
+    const room = await engine.room(
+      await engine.create({ ...roster, seed }, { attachments, unattended: true }),
+    );
+    await untilRest(room, stop.signal).catch(() =>
+      room.submit({ name: HOST, role: "host" }, { type: "pause" }),
+    );
+    const { id: session_id, end, pause, usage } = room.state;
+    if (!end && !pause?.error) return;
+    const result = { ...end, error: pause?.error?.message, usage };
+    results.push(result);
+    const text = `${run}  ${session_id}  ${end?.cause ?? "failed"}  ${end?.outcome ? JSON.stringify(end.outcome) : (end?.outcome_error ?? end?.reason ?? result.error)}`;
+    if (process.stderr.isTTY) process.stderr.write("\r\x1b[K");
+    process.stdout.write(
+      `${json ? jsonLine({ run, session_id, seed, ...result }) : plain(text).replace(/\s*\n\s*/g, " ")}\n`,
+    );
+    show({ label: "Running", done: results.length, total: runs });
+    // What stopped one run, such as a wrong key, would stop them all.
+    if (result.error) started = runs;
+  }
+
+  try {
+    await prepareAloud(runtime, settings, roster);
+    onStopSignal(() => stop.abort());
+    show({ label: "Running", done: 0, total: runs });
+    const lanes = Array.from({ length: (await runtime.isParallel(roster)) ? RUNS_AT_ONCE : 1 }, async () => {
+      while (started < runs && !stop.signal.aborted) await runOne(++started);
+    });
+    const failed = (await Promise.allSettled(lanes)).find((lane) => lane.status === "rejected");
+    if (failed) throw failed.reason;
+  } finally {
+    await runtime.close();
+  }
+
+  const lines = [
+    "",
+    ...tally(results),
+    describeUsage(results.map(({ usage }) => usage).reduce(addUsage, NO_USAGE)),
+  ];
+  (json ? process.stderr : process.stdout).write(`${plain(lines.join("\n"))}\n`);
+  if (results.some(({ error }) => error)) return 1;
+  const missed = runs - results.filter((result) => unmet(expectations, result).length === 0).length;
+  if (expectations.length === 0 || missed === 0) return 0;
+  tell(`${missed} of ${runs} runs did not meet --expect.`);
+  return 3;
+}
+
+/** How often each cause came up, and each value of the outcome's fields that are not lists or free text. */
+function tally(results: Result[]): string[] {
+  const counts = new Map<string, Map<string, number>>();
+  for (const { cause = "failed", outcome = {} } of results) {
+    const fields = Object.entries(outcome).map(([key, value]) => [`outcome.${key}`, value] as const);
+    for (const [key, value] of [["cause", cause] as const, ...fields]) {
+      const shown = String(value);
+      if ((typeof value === "object" && value !== null) || shown.length > 40 || shown.includes("\n"))
+        continue;
+      const seen = counts.get(key) ?? new Map<string, number>();
+      counts.set(key, seen.set(shown, (seen.get(shown) ?? 0) + 1));
+    }
+  }
+  return [...counts].map(([key, seen]) => {
+    const values = [...seen].sort(([, a], [, b]) => b - a).map(([value, count]) => `${value} ×${count}`);
+    const rest = values.length > TALLY_VALUES ? `, and ${values.length - TALLY_VALUES} more` : "";
+    return `${key}: ${values.slice(0, TALLY_VALUES).join(", ")}${rest}`;
+  });
+}

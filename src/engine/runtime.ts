@@ -1,0 +1,67 @@
+import type { Logger } from "pino";
+import type { Settings } from "../config/settings.js";
+import type { Progress } from "../models/embedded/index.js";
+import { Models } from "../models/registry.js";
+import type { Roster } from "../protocol/roster.js";
+import type { SessionState } from "../protocol/state.js";
+import { modelsOf } from "../session/affordable.js";
+import { Store } from "../store/store.js";
+import { Knowledge } from "../tools/knowledge/index.js";
+import { Tools } from "../tools/tools.js";
+import { Engine, type EngineOptions } from "./engine.js";
+
+export interface RuntimeOptions extends Pick<EngineOptions, "idleMs"> {
+  log: Logger;
+  /** In bytes. */
+  onDownload?(progress: Progress): void;
+  /** In documents. */
+  onIndexing?(progress: Progress): void;
+  onWarning?(line: string): void;
+  retryBaseMs?: number;
+}
+
+export interface Runtime {
+  engine: Engine;
+  log: Logger;
+  /** Downloads and indexes what a roster needs, which a session would otherwise do on first use. */
+  prepare(roster: SessionState["roster"]): Promise<void>;
+  /** Whether a roster's models can all serve several sessions at once. */
+  isParallel(roster: Roster): Promise<boolean>;
+  close(): Promise<void>;
+}
+
+/** An engine with all that it works with, put together from the settings. Every way in starts here. */
+export async function openRuntime(settings: Settings, options: RuntimeOptions): Promise<Runtime> {
+  const { log, idleMs, retryBaseMs, onWarning = (line) => log.warn(line) } = options;
+  const { showThinking, ceilings, dailyCostUsd } = settings;
+  const store = await Store.open(settings.dataDir);
+  const models = new Models(settings.models, { log, retryBaseMs, onProgress: options.onDownload });
+  const toolbox = new Tools(settings.tools, { log });
+  const library = new Knowledge(settings.knowledge, {
+    index: store.passages,
+    cacheDir: settings.models.cacheDir,
+    onProgress: options.onIndexing,
+    onWarning,
+  });
+  const parts = { store, models, toolbox, library, log };
+  const engine = await Engine.open({ ...parts, showThinking, ceilings, dailyCostUsd, idleMs });
+  return {
+    engine,
+    log,
+    async prepare(roster) {
+      await models.prepare(modelsOf(roster));
+      const collections = [...new Set(roster.bots.flatMap(({ knowledge = [] }) => knowledge))];
+      // What is wrong with a collection is for the session's start to say.
+      if (collections.length > 0 && !(await library.check(collections))) await library.prepare(collections);
+    },
+    async isParallel(roster) {
+      const facts = await Promise.all(modelsOf(roster).map((choice) => models.get(choice).facts()));
+      return facts.every(({ parallel }) => parallel);
+    },
+    async close() {
+      await engine.close();
+      await Promise.all([toolbox.close(), library.close(), models.close()]);
+      await store.close();
+    },
+  };
+}

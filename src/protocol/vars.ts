@@ -1,0 +1,52 @@
+import { describeIssues, Refusal } from "./errors.js";
+import { Roster } from "./roster.js";
+
+const PLACEHOLDER = /(\\?)\{\{ *([A-Za-z_]\w*) *\}\}/g;
+
+/** What whoever starts a session lays over its roster. */
+export interface Overrides {
+  topic?: string;
+  goal?: string;
+  instructions?: string;
+  vars?: Record<string, string | number | boolean>;
+  seed?: number;
+}
+
+/** The roster with its overrides in place and every `{{name}}` filled. A value is never read for names itself. */
+export function resolveRoster(roster: Roster, { vars: given = {}, ...overrides }: Overrides = {}): Roster {
+  const { vars: declared = {}, ...written } = roster;
+  const values = new Map(Object.entries({ ...declared, ...given }));
+  const used = new Set(Object.keys(declared));
+  const laid = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
+
+  // An override is often pasted code, where braces that name no variable are just text.
+  const fill = (value: object, strict: boolean): object =>
+    JSON.parse(JSON.stringify(value), (key, text: unknown) => {
+      if (typeof text !== "string") return text;
+      return text.replace(PLACEHOLDER, (whole, escaped: string, name: string) => {
+        used.add(name);
+        if (!strict && !values.has(name)) return whole;
+        if (escaped) return whole.slice(1);
+        if (values.has(name)) return String(values.get(name));
+        const fix = `Set it under vars or with --var ${name}=VALUE, or write \\${whole} to keep the braces.`;
+        throw new Refusal("invalid_roster", `${key}: ${whole} has no value. ${fix}`);
+      });
+    });
+  const kept = Object.fromEntries(Object.entries(written).filter(([key]) => !(key in laid)));
+  const filled = { ...fill(kept, true), ...fill(laid, false) };
+
+  const unused = Object.keys(given).find((name) => !used.has(name));
+  if (unused !== undefined) {
+    const known = [...used].join(", ") || "none";
+    throw new Refusal(
+      "invalid_roster",
+      `The roster has no variable ${JSON.stringify(unused)}. It has: ${known}.`,
+    );
+  }
+  const result = Roster.safeParse({
+    ...filled,
+    vars: values.size > 0 ? Object.fromEntries(values) : undefined,
+  });
+  if (!result.success) throw new Refusal("invalid_roster", describeIssues(result.error.issues));
+  return result.data;
+}

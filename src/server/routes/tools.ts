@@ -1,0 +1,30 @@
+import { z } from "zod";
+import { type App, answers, type Services } from "./shared.js";
+
+const Listing = z.object({
+  tools: z.array(
+    z.object({
+      name: z.string().describe("What to list under a bot's `tools`."),
+      description: z.string(),
+      parameters: z.record(z.string(), z.unknown()),
+      approval: z.enum(["ask", "auto"]),
+    }),
+  ),
+  errors: z
+    .array(z.object({ server: z.string(), message: z.string() }))
+    .describe("Servers that could not be asked."),
+});
+
+export function toolRoutes(app: App, { engine }: Services): void {
+  const response = answers({ 200: Listing });
+  app.get(
+    "/v1/tools",
+    { schema: { operationId: "listTools", summary: "List the tools that bots can be granted", response } },
+    () => engine.toolbox.list(),
+  );
+  app.post(
+    "/v1/tools/refresh",
+    { schema: { operationId: "refreshTools", summary: "Ask every MCP server for its tools anew", response } },
+    () => engine.toolbox.list(true),
+  );
+}
