@@ -1,10 +1,16 @@
+import { randomUUID } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
 import { type Kysely, type RawBuilder, sql } from "kysely";
 import type { Hit, IndexedDocument, NewPassage, PassageIndex } from "./passage-index.js";
 import type { Tables } from "./schema.js";
 
 /** Raised when these tables change, or the way that documents become passages. */
-const VERSION = 1;
+const VERSION = 2;
 const UNUSED_MS = 90 * 24 * 3600 * 1000;
+/** What a crash leaves half written is swept after this long. */
+const STAGED_MS = 3600 * 1000;
+/** SQLite works on the thread that serves clients, so passages are written and deleted this many at a time. */
+const SLICE = 100;
 
 const SCHEMA = [
   `create table passage_documents (
@@ -17,6 +23,7 @@ const SCHEMA = [
   `create virtual table passage_words using fts5 (
     words, content = '', contentless_delete = 1,
     tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'")`,
+  "create index passage_documents_by_use on passage_documents (used_at)",
   "create index passages_by_document on passages (document)",
   `create trigger passage_removed after delete on passages
     begin delete from passage_words where rowid = old.id; end`,
@@ -28,6 +35,10 @@ const bytesOf = (vector: Float32Array): Buffer =>
 /** One statement serves any number of shelves, so the number of prepared statements stays fixed. */
 const onShelves = (shelves: string[]): RawBuilder<boolean> =>
   sql`d.shelf in (select value from json_each(${JSON.stringify(shelves)}))`;
+
+const discard = (shelf: string, name: string): RawBuilder<unknown> =>
+  sql`update passage_documents set shelf = '', name = ${randomUUID()}, used_at = 0
+    where shelf = ${shelf} and name = ${name}`;
 
 /** FTS5 for keywords, and libSQL's own cosine over every vector, which is exact and needs no extension. */
 export class SqlitePassages implements PassageIndex {
@@ -41,7 +52,7 @@ export class SqlitePassages implements PassageIndex {
       sql`update passage_documents set used_at = ${now} where shelf = ${shelf}
         returning name, stamp, hash, model, problem`,
     );
-    await this.#rows(sql`delete from passage_documents where used_at < ${now - UNUSED_MS}`);
+    await this.#sweep();
     return documents;
   }
 
@@ -53,24 +64,30 @@ export class SqlitePassages implements PassageIndex {
     return row?.count ?? 0;
   }
 
+  /** The document is filled on a shelf that nobody searches, and then takes the old one's place. */
   async put(shelf: string, document: IndexedDocument, passages: NewPassage[]): Promise<void> {
     const { name, stamp, hash, model, problem } = document;
-    await this.#create();
+    const [staged] = await this.#rows<{ id: number }>(sql`insert into passage_documents
+      (shelf, name, stamp, hash, model, problem, used_at)
+      values ('', ${randomUUID()}, ${stamp}, ${hash}, ${model}, ${problem}, ${Date.now() - UNUSED_MS + STAGED_MS})
+      returning id`);
+    for (let start = 0; start < passages.length; start += SLICE) {
+      await this.db.transaction().execute(async (trx) => {
+        for (const { page, text, words, vector } of passages.slice(start, start + SLICE)) {
+          const row = sql.join([staged?.id, page ?? null, vector ? bytesOf(vector) : null, text]);
+          await sql`insert into passages (document, page, vector, text) values (${row})`.execute(trx);
+          await sql`insert into passage_words (rowid, words)
+            values (last_insert_rowid(), ${words})`.execute(trx);
+        }
+      });
+      await setImmediate();
+    }
     await this.db.transaction().execute(async (trx) => {
-      await sql`delete from passage_documents where shelf = ${shelf} and name = ${name}`.execute(trx);
-      const { insertId } = await sql`insert into passage_documents
-        (shelf, name, stamp, hash, model, problem, used_at)
-        values (${shelf}, ${name}, ${stamp}, ${hash}, ${model}, ${problem}, ${Date.now()})`.execute(trx);
-      for (const { page, text, words, vector } of passages) {
-        await sql`insert into passages (document, page, vector, text)
-          values (${Number(insertId)}, ${page ?? null}, ${vector ? bytesOf(vector) : null}, ${text})`.execute(
-          trx,
-        );
-        await sql`insert into passage_words (rowid, words) values (last_insert_rowid(), ${words})`.execute(
-          trx,
-        );
-      }
+      await discard(shelf, name).execute(trx);
+      await sql`update passage_documents set shelf = ${shelf}, name = ${name}, used_at = ${Date.now()}
+        where id = ${staged?.id}`.execute(trx);
     });
+    await this.#sweep();
   }
 
   async restamp(shelf: string, name: string, stamp: string): Promise<void> {
@@ -80,7 +97,8 @@ export class SqlitePassages implements PassageIndex {
   }
 
   async remove(shelf: string, name: string): Promise<void> {
-    await this.#rows(sql`delete from passage_documents where shelf = ${shelf} and name = ${name}`);
+    await this.#rows(discard(shelf, name));
+    await this.#sweep();
   }
 
   async matching(shelves: string[], words: string[], limit: number): Promise<Hit[]> {
@@ -96,6 +114,17 @@ export class SqlitePassages implements PassageIndex {
     return this.#hits(sql`select p.id, 1 - vector_distance_cos(p.vector, ${bytesOf(vector)}) as score
       from passage_documents d cross join passages p on p.document = d.id
       where d.model = ${model} and ${onShelves(shelves)} order by score desc limit ${limit}`);
+  }
+
+  /** Deletes what was discarded or has long been unused. */
+  async #sweep(): Promise<void> {
+    // Off its shelf first, so that no document is ever seen with some of its passages gone.
+    await this.#rows(sql`update passage_documents set shelf = '', name = id, used_at = 0
+      where used_at between 1 and ${Date.now() - UNUSED_MS}`);
+    const slice = sql`delete from passages where id in (select p.id from passage_documents d
+      cross join passages p on p.document = d.id where d.used_at = 0 limit ${SLICE}) returning id`;
+    while ((await this.#rows(slice)).length > 0) await setImmediate();
+    await this.#rows(sql`delete from passage_documents where used_at = 0`);
   }
 
   async #hits(best: RawBuilder<unknown>): Promise<Hit[]> {

@@ -76,7 +76,7 @@ async function readPdf(bytes: Uint8Array): Promise<Extracted> {
   await pdf.loadingTask.destroy();
   if (parts.length === 0 && broken.length > 0) throw new Error("it is a broken PDF (no page can be read)");
   if (parts.length === 0) throw new Error("it has no text, so it is probably scanned; run it through OCR");
-  const gaps = [...pages(blank, "blank or scanned"), ...pages(broken, "broken")];
+  const gaps = [...pages(blank, "blank, scanned or damaged"), ...pages(broken, "broken")];
   return { parts, problem: gaps.length > 0 ? `is indexed without ${gaps.join(" and ")}` : undefined };
 }
 

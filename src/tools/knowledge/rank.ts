@@ -10,8 +10,8 @@ const QUERY_CHARS = 2000;
 const RERANKED_QUERY_CHARS = 400;
 /** Below this, a passage with no keyword of the query is about something else. */
 const MIN_COSINE = 0.25;
-/** The reranker gives about -11 to a passage on another subject. */
-const MIN_LOGIT = -10;
+/** The reranker gives about -11.4 to a passage on another subject, and little more where the query is talk. */
+const MIN_LOGIT = -11;
 
 /** Finds passages by keywords and by meaning, and lets the reranker order the best of both. */
 export async function rank(

@@ -6,7 +6,7 @@ import type { Content } from "./sources.js";
 import { split } from "./split.js";
 import { spaced } from "./words.js";
 
-/** A document is stored in one step, during which no client is served. */
+/** A document is held whole, vectors and all, until it is stored. */
 const MAX_PASSAGES = 20_000;
 
 async function read(content: Content): Promise<{ passages: NewPassage[]; problem?: string }> {

@@ -1,3 +1,5 @@
+import { stripVTControlCharacters } from "node:util";
+
 /** About 220 tokens of English, which is what the embedder was trained to take in. */
 const PASSAGE_CHARS = 1000;
 const HEADING_CHARS = 150;
@@ -13,7 +15,7 @@ export function split(text: string): string[] {
 }
 
 function tidy(text: string): string {
-  return text
+  return stripVTControlCharacters(text)
     .toWellFormed()
     .normalize("NFC")
     .split(/\r\n|[\r\n\f\u2028\u2029]/)

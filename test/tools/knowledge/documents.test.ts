@@ -11,7 +11,7 @@ test("each format is found, with its file and page", async () => {
     project({
       "docs/deep/leave.MD":
         "\ufeff# Leave\r\n\r\nHolidays carry over.\r\n\r\n# Pay\r\n\r\nSalaries are monthly.",
-      "docs/notes.txt": "The boiler is in the cellar.",
+      "docs/notes.txt": "The \x1b[32mboiler\x1b[0m is in the cellar.",
       "docs/page.html": `<nav>parking</nav><script>parking()</script><h1>Caf&eacute;</h1>
         <table><tr><td>Parking</td><td>free</td></tr></table>`,
       "docs/manual.pdf": pdf(["Unpack the pump.", "Replace the gasket yearly."]),
@@ -53,7 +53,7 @@ test("what cannot be read is named with its cause, each run, and the rest is ind
       "In docs, huge.txt is skipped: it is larger than the limit of 50 MiB.",
       "In docs, link.md is skipped: it does not exist.",
       "In docs, locked.pdf is skipped: it is encrypted; save a copy with no password.",
-      "In docs, mixed.pdf is indexed without page 1 (blank or scanned).",
+      "In docs, mixed.pdf is indexed without page 1 (blank, scanned or damaged).",
       "In docs, report.docx is skipped: it is not Markdown, text, HTML or PDF.",
       "In docs, scan.pdf is skipped: it has no text, so it is probably scanned; run it through OCR.",
       "In docs, wide.txt is skipped: it is not UTF-8 text; save it as UTF-8.",
@@ -93,6 +93,26 @@ test("an index of another version is rebuilt", async () => {
   const { sources, progress } = await open(dir);
   expect(await sources("apple")).toEqual(["a.md"]);
   expect(progress).toEqual(["0/1", "1/1"]);
+});
+
+test("nothing is left of a replaced document, or of a folder that has long been unused", async () => {
+  const sections = (word) => Array.from({ length: 250 }, (_, at) => `# S${at}\n${word}`).join("\n");
+  const dir = project(
+    { "docs/a.md": sections("apple"), "old/b.md": "berry" },
+    { docs: ["docs"], old: ["old"] },
+  );
+  const { library, search } = await open(dir);
+  await library.prepare(["docs", "old"]);
+  const file = new Database(join(dir, "data/roundtable.db"));
+  file.exec("update passage_documents set used_at = used_at - 91 * 86400000 where name = 'b.md'");
+  writeFileSync(join(dir, "docs/a.md"), sections("melon"));
+  await library.prepare(["docs"]);
+  expect(await search("apple S249")).toEqual([{ source: "a.md", text: "# S249\nmelon" }]);
+  const counts = ["passage_documents", "passages", "passage_words"].map(
+    (table) => file.prepare(`select count(*) as rows from ${table}`).get().rows,
+  );
+  file.close();
+  expect(counts).toEqual([1, 250, 250]);
 });
 
 test("a collection gives only its own documents, even beside another project's of the same name", async () => {
