@@ -1,5 +1,5 @@
 import type { Token } from "node-llama-cpp";
-import type { ToolCall, ToolSpec } from "../model.js";
+import type { Candidate, ToolCall, ToolSpec } from "../model.js";
 import { FREE_TEXT_TOKENS, freeText } from "./free-text.js";
 import type { ChooseJob } from "./messages.js";
 import { type Bench, Run } from "./run.js";
@@ -34,7 +34,7 @@ export async function choose(bench: Bench, job: ChooseJob): Promise<ToolCall> {
   return { name: call.name, arguments: filled };
 }
 
-async function decide(bench: Bench, run: Run, { allowed, tools }: ChooseJob): Promise<ToolCall> {
+async function decide(bench: Bench, run: Run, { allowed, tools, candidates }: ChooseJob): Promise<ToolCall> {
   const { format } = bench;
   let left = allowed;
   for (const call of allowed) {
@@ -50,9 +50,28 @@ async function decide(bench: Bench, run: Run, { allowed, tools }: ChooseJob): Pr
   await run.open(format.text(WHO));
   const odds = await run.odds();
   const outsiders = left.find((call) => call.name === FOR_OUTSIDERS);
-  if (outsiders && namesOutsider(bench, odds, tools)) return outsiders;
   const named = left.filter((call) => call !== outsiders);
-  return likeliest(run, odds, new Map(named.map((call) => [call, format.text(ending(call))])));
+  const bots = botsOf(tools);
+  const people = candidates.filter(({ name }) => !bots.includes(name));
+  const score = (name: string): number => scoreOf(bench, odds, candidates, name);
+  const best = named.reduce((most, call) => (score(subject(call)) > score(subject(most)) ? call : most));
+  const forPeople = people.reduce((sum, { name }) => sum + score(name), 0);
+  const passesToPerson =
+    people.length > 0 ? forPeople > score(subject(best)) : namesOutsider(bench, odds, bots);
+  if (outsiders && passesToPerson) return outsiders;
+  const endings = named.map((call) => [call, format.text(ending(call))] as const);
+  const [start] = format.text(ending(best));
+  return likeliest(run, odds, new Map(endings.filter(([, [first]]) => first === start)));
+}
+
+/** The shape of the talk, times the model's odds on the name. A small model is too sure, hence the root. */
+function scoreOf(bench: Bench, odds: Odds, candidates: Candidate[], name: string): number {
+  const weight = candidates.find((one) => one.name === name)?.weight ?? 1;
+  return weight * Math.sqrt(chanceOf(bench, odds, [` ${name}`]));
+}
+
+function botsOf(tools: ToolSpec[]): string[] {
+  return tools.flatMap(({ parameters }) => Object.values(parameters.properties).flatMap((p) => p.enum ?? []));
 }
 
 function chanceOf({ format }: Bench, odds: Odds, words: string[]): number {
@@ -60,12 +79,9 @@ function chanceOf({ format }: Bench, odds: Odds, words: string[]): number {
   return [...starts].reduce((sum, token) => sum + (odds.get(token) ?? 0), 0);
 }
 
-/** Whether the likeliest next token starts a name, or "the …", that none of the tools' values starts with. */
-function namesOutsider({ model, format }: Bench, odds: Odds, tools: ToolSpec[]): boolean {
+/** Whether the likeliest next token starts a name, or "the …", that no bot's name starts with. */
+function namesOutsider({ model, format }: Bench, odds: Odds, bots: string[]): boolean {
   const [top] = odds.keys();
-  const bots = tools.flatMap(({ parameters }) =>
-    Object.values(parameters.properties).flatMap((p) => p.enum ?? []),
-  );
   if (top === undefined || bots.some((name) => format.text(` ${name}`)[0] === top)) return false;
   return SOMEONE.test(model.detokenize([top]));
 }
@@ -88,7 +104,11 @@ async function likeliest(run: Run, first: Odds, endings: Map<ToolCall, Token[]>)
 
 /** The full stop tells Ada from Adam. */
 function ending(call: ToolCall): string {
-  return ` ${Object.values(call.arguments).join(", ") || call.name}.`;
+  return ` ${subject(call)}.`;
+}
+
+function subject(call: ToolCall): string {
+  return Object.values(call.arguments).join(", ") || call.name;
 }
 
 /** Each free-text argument that the call lacks, with the words that prompt for it. */
