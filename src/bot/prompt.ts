@@ -1,9 +1,10 @@
 import type { Prompt, Turn } from "../models/model.js";
 import { fenced } from "../protocol/attachments.js";
-import { recall } from "../protocol/recall.js";
-import { type Message, type Seat, type SessionState, saidAloud } from "../protocol/state.js";
+import { looseEnds } from "../protocol/fold-tools.js";
+import type { Message, Seat, SessionState } from "../protocol/state.js";
 import { labelled, NOTE_MARK, quoted, withoutMarkers } from "../protocol/transcript.js";
 import type { Passage } from "../tools/library.js";
+import { heardBy } from "./heard.js";
 import { loreFor } from "./lore.js";
 import { sourcesNote } from "./sources.js";
 
@@ -19,6 +20,8 @@ const SILENCE = `${NOTE_MARK}Nobody else has spoken.`;
 /** With this few turns left, bots are asked to settle. */
 const CLOSING_TURNS = 3;
 
+const CALL_CHARS = 200;
+
 /** What one bot may see of the session, as the prompt for its next reply. */
 export function replyPrompt(
   state: SessionState,
@@ -26,11 +29,15 @@ export function replyPrompt(
   whisperTo?: string[],
   passages: Passage[] = [],
 ): Prompt {
-  const { earlier, recent } = recall(state, bot.name);
-  const said = opensBlind(state, bot) ? recent.filter(({ from, to }) => from === "person" || to) : recent;
+  const { earlier, recent: said } = heardBy(state, bot);
+  const made = looseEnds(state, bot.name).map((use) =>
+    `${use.name} ${JSON.stringify(use.arguments)}`.slice(0, CALL_CHARS),
+  );
   const lore = loreFor(bot.lore ?? [], said);
   const notes = [
     lore.length > 0 && `${NOTE_MARK}You remember\n> ${quoted(lore.join("\n"))}`,
+    made.length > 0 &&
+      `${NOTE_MARK}You have made these calls already. Do not make them again unless asked.\n> ${quoted(made.join("\n").toWellFormed())}`,
     passages.length > 0 && sourcesNote(passages),
     whisperTo ? whisperNote(bot, whisperTo) : closingNote(state, bot, said),
   ];
@@ -39,13 +46,6 @@ export function replyPrompt(
     turns: turnsFor(bot, earlier, said),
     note: notes.filter(Boolean).join("\n"),
   };
-}
-
-/** A bot that joins later, or speaks only when asked, has no part in a blind opening. */
-function opensBlind({ roster, messages }: SessionState, { name, talkativeness }: Seat): boolean {
-  if (roster.opening !== "blind" || talkativeness === 0 || !roster.bots.some((bot) => bot.name === name))
-    return false;
-  return !messages.some((message) => message.speaker === name && saidAloud(message));
 }
 
 function systemPrompt({ bots, goal, instructions, attachments }: SessionState, bot: Seat): string {

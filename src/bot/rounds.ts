@@ -8,13 +8,18 @@ export const MAX_CALLS_AT_ONCE = 16;
 
 /** The share of a context window that one reply's results may fill together. */
 const RESULTS_SHARE = 0.3;
+/** The share that the whole prompt may fill, with the results. */
+const PROMPT_SHARE = 0.92;
 /** Fewer than in prose, since results are often code or JSON. */
 const CHARS_PER_TOKEN = 3;
 
-/** A reply's calls so far as its model is told of them. Short results stay whole, and long ones share the rest. */
-export function roundsOf(uses: ToolUse[], window = Number.POSITIVE_INFINITY): Round[] {
+/**
+ * A reply's calls so far as its model is told of them, where the prompt has `taken` tokens of the window. Short
+ * results stay whole, and long ones share the rest.
+ */
+export function roundsOf(uses: ToolUse[], window = Number.POSITIVE_INFINITY, taken = 0): Round[] {
   const lengths = uses.map(({ result }) => result?.content?.length ?? 0).sort((a, b) => a - b);
-  let left = window * RESULTS_SHARE * CHARS_PER_TOKEN;
+  let left = Math.max(0, Math.min(window * RESULTS_SHARE, window * PROMPT_SHARE - taken)) * CHARS_PER_TOKEN;
   let most = 0;
   for (const [index, length] of lengths.entries()) {
     most = Math.min(length, Math.floor(left / (lengths.length - index)));

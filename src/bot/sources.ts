@@ -1,8 +1,8 @@
 import type { Citation } from "../protocol/events.js";
-import { recall } from "../protocol/recall.js";
 import type { Seat, SessionState } from "../protocol/state.js";
 import { NOTE_MARK, quoted } from "../protocol/transcript.js";
 import type { Library, Passage } from "../tools/library.js";
+import { heardBy } from "./heard.js";
 
 const QUERY_CHARS = 600;
 /** A shorter message, such as "Why?", says too little by itself of what it is about. */
@@ -16,7 +16,7 @@ export async function lookUp(
   signal: AbortSignal,
 ): Promise<Passage[]> {
   if (!bot.knowledge?.length) return [];
-  const [before, last = before] = recall(state, bot.name)
+  const [before, last = before] = heardBy(state, bot)
     .recent.slice(-2)
     .map(({ text }) => text.slice(-QUERY_CHARS));
   if (last === undefined) return [];

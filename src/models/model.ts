@@ -69,6 +69,8 @@ export interface ToolCall {
   name: string;
   /** Empty where the model's arguments could not be read. */
   arguments: Record<string, unknown>;
+  /** Set on a reply's call in that case. */
+  unreadable?: boolean;
 }
 
 /** A bot or a person who may speak next. */

@@ -32,3 +32,11 @@ export function followTools(
   else if (event.type === "approval") use.allow = event.allow;
   else use.result = { status: event.status, content: event.content, uncertain: event.uncertain };
 }
+
+/** The calls of a bot's previous turn, if that turn broke off or left it in doubt what they had done. */
+export function looseEnds(state: SessionState, bot: string): ToolUse[] {
+  if (state.toolUses.size === 0) return [];
+  const last = state.messages.findLast(({ speaker, status }) => speaker === bot && status);
+  const started = state.toolUses.get(last?.message_id ?? "")?.filter((use) => use.started) ?? [];
+  return last?.status !== "ok" || started.some(({ result }) => result?.uncertain) ? started : [];
+}

@@ -1,6 +1,6 @@
 import { type EventOf, type SessionEvent, type ShownBot, type Status, spentBy } from "./events.js";
 import { closeTurn, decide, dropClaims, hear, openTurn, rewind, seatOf, wake } from "./fold-talk.js";
-import { awaitingApproval, followTools } from "./fold-tools.js";
+import { awaitingApproval, followTools, openUses } from "./fold-tools.js";
 import { nameKey } from "./names.js";
 import { emptyState, type SessionState, statusOf } from "./state.js";
 import { addUsage, NO_USAGE } from "./usage.js";
@@ -65,7 +65,8 @@ function account(state: SessionState, event: SessionEvent): void {
   state.at = at;
   const spent = spentBy(event);
   if (spent) state.usage = addUsage(state.usage, spent);
-  const size = spent ? spent.input_tokens + spent.output_tokens : 0;
+  const requests = event.type === "complete" ? 1 + openUses(state).filter(({ resume }) => resume).length : 1;
+  const size = spent ? (spent.input_tokens + spent.output_tokens) / requests : 0;
   state.largestCall = event.type === "summary" ? 0 : Math.max(state.largestCall, size);
   if (event.type === "complete") {
     state.usageByBot.set(
@@ -149,6 +150,7 @@ function updateStatus(
   { status, reason, error, ending }: EventOf<"session_update">,
 ): void {
   if (ending) state.ending = ending;
+  if (state.ending) state.outcomeFault = error;
   if (status === "paused") state.pause = { reason, error };
   if (status !== "running") return;
   const { streak } = state;

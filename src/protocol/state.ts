@@ -1,4 +1,5 @@
 import type { Attachment } from "./attachments.js";
+import type { Fault } from "./errors.js";
 import type { Citation, DecidedBy, EventOf, ReplyStatus, ShownBot, Status } from "./events.js";
 import type { Limits } from "./roster.js";
 import { NO_USAGE, type Usage } from "./usage.js";
@@ -78,6 +79,8 @@ export interface SessionState {
   pause?: Pick<EventOf<"session_update">, "reason" | "error">;
   /** The talk is over, and its outcome is being written. */
   ending?: EventOf<"session_update">["ending"];
+  /** What kept the model from writing the latest outcome. */
+  outcomeFault?: Fault;
   end?: Pick<EventOf<"session_end">, "cause" | "reason" | "outcome" | "outcome_error">;
 
   /** The next resume counts turns from zero, as after an ending. True of a fork that has not run yet. */

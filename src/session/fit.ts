@@ -1,5 +1,5 @@
 import { replyPrompt } from "../bot/prompt.js";
-import { promptTokens } from "../models/estimate.js";
+import { estimateTokens, promptTokens } from "../models/estimate.js";
 import { Refusal } from "../protocol/errors.js";
 import { modelChoice } from "../protocol/roster.js";
 import type { Seat, SessionState } from "../protocol/state.js";
@@ -23,7 +23,9 @@ export async function refuseUnfitBot(
 
   const model = world.modelFor(modelChoice(state.roster, bot));
   const { contextWindow = Number.POSITIVE_INFINITY } = await model.facts();
-  const tokens = promptTokens({ ...replyPrompt(state, bot), turns: [] });
+  const tokens =
+    promptTokens({ ...replyPrompt(state, bot), turns: [] }) +
+    estimateTokens(JSON.stringify(await world.toolbox.granted(tools)));
   if (tokens <= contextWindow * MOST_FIXED) return;
   const names = state.attachments.map(({ name }) => name).join(", ");
   throw new Refusal(

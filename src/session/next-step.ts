@@ -11,7 +11,7 @@ import {
   statusOf,
   type ToolUse,
 } from "../protocol/state.js";
-import { toolStep } from "./tool-run.js";
+import { toolStep } from "./tool-steps.js";
 import type { World } from "./world.js";
 
 export type Step =

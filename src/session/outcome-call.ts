@@ -3,7 +3,7 @@ import type { Draft } from "../protocol/events.js";
 import { type OutcomeSchema, readOutcome } from "../protocol/outcome.js";
 import { recall } from "../protocol/recall.js";
 import { modelChoice } from "../protocol/roster.js";
-import type { SessionState } from "../protocol/state.js";
+import { type SessionState, saidAloud } from "../protocol/state.js";
 import { labelled, NOTE_MARK, withoutMarkers } from "../protocol/transcript.js";
 import { Call, faultOf } from "./call.js";
 
@@ -19,7 +19,7 @@ export function deferEnding<Event extends Draft>(state: SessionState, draft: Eve
 
 /** Writes the outcome of a session that is ending, with one retry that says what was wrong. */
 export class OutcomeCall extends Call {
-  private answer: Record<string, unknown> | string = "Nothing was said.";
+  private answer: Record<string, unknown> | string = "No bot has spoken.";
 
   /** The budget has kept room for this call. */
   protected override mayCall = (): void => this.signal.throwIfAborted();
@@ -29,7 +29,8 @@ export class OutcomeCall extends Call {
     const schema = roster.outcome as OutcomeSchema;
     const model = this.world.modelFor(modelChoice(roster, roster.orchestrator));
     this.model = model;
-    if (messages.length === 0) return;
+    // From the topic alone, a model would make a verdict up.
+    if (!messages.some((message) => message.from === "bot" && saidAloud(message))) return;
     const ask = async (correction?: string): Promise<typeof this.answer> => {
       const promptOf = (state: SessionState): Prompt => outcomePrompt(state, schema, correction);
       let text = "";
@@ -49,6 +50,8 @@ export class OutcomeCall extends Call {
     };
     this.answer = await ask();
     if (typeof this.answer === "string" && !this.overspent()) this.answer = await ask(this.answer);
+    if (typeof this.answer === "string")
+      this.answer = `The model's answer did not fit the schema. ${this.answer}`;
   }
 
   protected outcome(): Draft[] {
@@ -59,9 +62,7 @@ export class OutcomeCall extends Call {
       return [...spend, { type: "session_end", ...state.ending, outcome: answer }];
     // Everyone sees an ending, and only hosts may see a provider's words.
     const fault = failure === undefined ? undefined : faultOf(failure);
-    const outcome_error = fault
-      ? `The model failed (${fault.code}).`
-      : `No outcome fits the schema. ${answer}`;
+    const outcome_error = fault ? `The model failed (${fault.code}).` : answer;
     const cause: Draft[] = fault ? [{ type: "session_update", error: fault }] : [];
     return [...spend, ...cause, { type: "session_end", ...state.ending, outcome_error }];
   }

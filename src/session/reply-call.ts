@@ -2,7 +2,8 @@ import { replyPrompt } from "../bot/prompt.js";
 import { writeReply } from "../bot/reply.js";
 import { MAX_CALLS_AT_ONCE, MAX_ROUNDS, roundsOf } from "../bot/rounds.js";
 import { citationsOf, lookUp } from "../bot/sources.js";
-import { type Model, ModelError, type Prompt, type ToolCall } from "../models/model.js";
+import { estimateTokens, promptTokens } from "../models/estimate.js";
+import { type Model, ModelError, type Prompt, type Round, type ToolCall } from "../models/model.js";
 import { volunteers } from "../orchestrator/eligibility.js";
 import type { Fault } from "../protocol/errors.js";
 import type { Draft, ReplyStatus } from "../protocol/events.js";
@@ -20,10 +21,10 @@ import type { Passage } from "../tools/library.js";
 import type { Tool } from "../tools/toolbox.js";
 import { Call, faultOf } from "./call.js";
 import { isNearlyFull, spaceIn } from "./summarise.js";
+import { pendingCalls } from "./tool-steps.js";
 import type { World } from "./world.js";
 
 const BACKOFF_MS = 250;
-const NAME_CHARS = 300;
 
 export type TurnHead = Pick<FrameOf<"token">, "message_id" | "speaker" | "to">;
 type PieceType = "token" | "thinking";
@@ -101,15 +102,34 @@ export class ReplyCall extends Call {
       onThinking: (text: string) => pass("thinking", text),
     };
     const ending = await this.fitting(model, promptOf, async (state) => {
-      const rounds = roundsOf(openUses(state), (await model.facts()).contextWindow);
+      const rounds = await this.rounds(model, () => promptOf(state));
       return writeReply({ ...job, state, rounds, mustAnswer: rounds.length >= MAX_ROUNDS });
     });
     if (!signal.aborted) this.ending = this.soFar.token === "" ? "empty" : ending;
   }
 
+  private async rounds(model: Model, prompt: () => Prompt): Promise<Round[]> {
+    const uses = openUses(this.state);
+    if (uses.length === 0) return [];
+    const taken =
+      promptTokens(prompt()) + estimateTokens(JSON.stringify([this.tools, uses.map((use) => use.arguments)]));
+    return roundsOf(uses, (await model.facts()).contextWindow, taken);
+  }
+
   protected outcome(): Draft[] {
     if (!this.turn) return this.spend("guess");
-    if (this.made && !this.failure && !this.signal.aborted) return this.pendingCalls(this.turn, this.made);
+    if (this.made && !this.failure && !this.signal.aborted) {
+      const { token: text } = this.soFar;
+      const { calls, replay } = this.made;
+      const resume = {
+        text,
+        said: text.slice(this.before.length).trim(),
+        replay,
+        model: this.modelId,
+        usage: this.usage,
+      };
+      return pendingCalls(this.state, this.world, this.turn, { calls, resume, tools: this.tools });
+    }
     const error = this.failure ? faultOf(this.failure) : undefined;
     const status = error ? "failed" : this.ending;
     const complete: Draft = {
@@ -123,32 +143,6 @@ export class ReplyCall extends Call {
       error,
     };
     return status === "failed" || status === "empty" ? [complete, ...this.afterFailure(error)] : [complete];
-  }
-
-  /** After a call that may have taken effect unseen, no other in the reply runs unasked. */
-  private pendingCalls(turn: TurnHead, { calls, replay }: NonNullable<typeof this.made>): Draft[] {
-    const { token: text } = this.soFar;
-    const resume = {
-      text,
-      said: text.slice(this.before.length).trim(),
-      replay,
-      model: this.modelId,
-      usage: this.usage,
-    };
-    const wary = openUses(this.state).some(({ result }) => result?.uncertain);
-    return calls.map((call, index) => {
-      const tool = this.tools.find(({ name }) => name === call.name);
-      return {
-        type: "tool_call",
-        ...turn,
-        call_id: this.world.newId(),
-        name: call.name.slice(0, NAME_CHARS).toWellFormed(),
-        arguments: call.arguments,
-        status: "pending",
-        needs_approval: (tool && (wary || tool.approval === "ask")) || undefined,
-        resume: index === 0 ? resume : undefined,
-      };
-    });
   }
 
   /** Skips a bot that keeps failing, and pauses when no other could do better. */

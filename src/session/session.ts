@@ -14,7 +14,8 @@ import { nextStep } from "./next-step.js";
 import { OutcomeCall } from "./outcome-call.js";
 import { ReplyCall, type TurnHead } from "./reply-call.js";
 import type { Cause } from "./stamp.js";
-import { closeOpenTurn, cutOff, starting, ToolRun } from "./tool-run.js";
+import { ToolRun } from "./tool-run.js";
+import { closeOpenTurn, cutOff, starting } from "./tool-steps.js";
 import type { World } from "./world.js";
 
 /** Messages drop at most this many decisions in a row, so that a busy room does not starve the bots. */

@@ -2,7 +2,7 @@ import type { JSONValue } from "@jmespath-community/jmespath";
 import { type HttpTool, PLACEHOLDER } from "../protocol/tool-settings.js";
 import { MAX_BYTES, MAX_REDIRECTS, REDIRECTS, readBody } from "./read-body.js";
 import { singleTool } from "./single-tool.js";
-import { reasonOf, type Source } from "./source.js";
+import { reasonOf, type Source, Unanswered } from "./source.js";
 
 type Arguments = Record<string, unknown>;
 
@@ -34,12 +34,16 @@ async function projection(select?: string): Promise<((answer: JSONValue) => JSON
   return (answer) => search(answer, select);
 }
 
+/** The answer to a write that has been done. */
+const SEE_OTHER = 303;
+
 async function callApi(entry: HttpTool, args: Arguments, signal: AbortSignal): Promise<unknown> {
   const project = await projection(entry.select);
   const response = await send(entry, args, signal);
   const { text, whole } = await readBody(response.body, response.headers.get("content-type") ?? "");
-  if (!response.ok) throw new Error(`HTTP ${response.status}. ${text}`);
-  if (!project && !entry.graphql) return text || `HTTP ${response.status}, with no content.`;
+  if (!response.ok && response.status !== SEE_OTHER) throw new Error(`HTTP ${response.status}. ${text}`);
+  if (text === "" || !response.ok || (!project && !entry.graphql))
+    return text || `HTTP ${response.status}, with no content.`;
   if (!whole) throw new Error(`the answer is over ${MAX_BYTES / 1e6} MB`);
   let answer: JSONValue;
   try {
@@ -69,7 +73,15 @@ async function send(entry: HttpTool, args: Arguments, signal: AbortSignal): Prom
   const body = hasBody ? JSON.stringify(graphql ? { query: graphql, variables: rest } : rest) : undefined;
 
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
-    const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+    const response = await fetch(url, { method, headers, body, signal, redirect: "manual" }).catch(
+      (error) => {
+        const wasSent = method !== "GET" && /UND_ERR_SOCKET|ECONNRESET/.test(error.cause?.code);
+        throw wasSent
+          ? new Unanswered("the connection was lost, so it may or may not have taken effect")
+          : error;
+      },
+    );
+    if (response.status === SEE_OTHER && method !== "GET") return response;
     const location = response.headers.get("location");
     if (!REDIRECTS.includes(response.status) || location === null) return response;
     await response.body?.cancel();

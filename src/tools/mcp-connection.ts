@@ -10,7 +10,7 @@ import {
 } from "@modelcontextprotocol/client";
 import type { McpServer } from "../protocol/tool-settings.js";
 import { processTransport } from "./mcp-process.js";
-import { reasonOf } from "./source.js";
+import { reasonOf, Unanswered } from "./source.js";
 import type { ToolOutcome } from "./toolbox.js";
 
 export interface Surroundings {
@@ -89,7 +89,7 @@ export class McpConnection {
       return { status: result.isError ? "error" : "complete", content: textOf(result) };
     } catch (error) {
       if (error instanceof ProtocolError || (await this.isAlive())) throw error;
-      throw new Error("its server stopped during the call, which may or may not have taken effect");
+      throw new Unanswered("its server stopped during the call, which may or may not have taken effect");
     }
   }
 

@@ -15,3 +15,6 @@ export function reasonOf(error: unknown): string {
   const cause = error.cause instanceof Error ? reasonOf(error.cause) : "";
   return error.message.includes(cause) ? error.message : `${error.message}: ${cause}`;
 }
+
+/** A call was sent, and no answer came. */
+export class Unanswered extends Error {}

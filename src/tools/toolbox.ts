@@ -11,6 +11,8 @@ export interface ToolOutcome {
   status: "complete" | "error";
   /** Holds no secret of the operator's. */
   content: string;
+  /** It was sent, and no answer came, so it may or may not have taken effect. */
+  uncertain?: true;
 }
 
 export interface Running {

@@ -5,7 +5,7 @@ import { httpTool } from "./http-tool.js";
 import { McpSource } from "./mcp-source.js";
 import { cutToFit, redactor } from "./result-text.js";
 import { singleTool } from "./single-tool.js";
-import { reasonOf, type Source } from "./source.js";
+import { reasonOf, type Source, Unanswered } from "./source.js";
 import type { Running, Tool, Toolbox, ToolOutcome } from "./toolbox.js";
 import { type Resolver, webFetch } from "./web-fetch.js";
 
@@ -78,11 +78,15 @@ export class Tools implements Toolbox {
   }
 
   async call(name: string, args: Record<string, unknown>, running: Running): Promise<ToolOutcome> {
-    const { status, content } = await this.#run(name, args, running).catch(
-      (error): ToolOutcome => ({ status: "error", content: `${name} failed: ${reasonOf(error)}` }),
+    const { content, ...outcome } = await this.#run(name, args, running).catch(
+      (error): ToolOutcome => ({
+        status: "error",
+        content: `${name} failed: ${reasonOf(error)}`,
+        ...(error instanceof Unanswered && { uncertain: true }),
+      }),
     );
     // In this order, or the cut could leave the first half of a secret.
-    return { status, content: cutToFit(this.#redact(content)) };
+    return { ...outcome, content: cutToFit(this.#redact(content)) };
   }
 
   async close(): Promise<void> {
@@ -125,7 +129,7 @@ export class Tools implements Toolbox {
     const { warningSeconds } = this.settings;
     const limit = source.timeoutSeconds ?? this.settings.timeoutSeconds;
     const call = new AbortController();
-    const stop = (why: string): void => call.abort(new Error(why));
+    const stop = (why: string): void => call.abort(new Unanswered(why));
     const cancel = (): void => stop("it was cancelled");
     // A tool may ignore its signal, so the wait ends here and not there.
     const stopped = new Promise<never>((_, reject) => {

@@ -116,3 +116,11 @@ test("a slip in an outcome's schema is named with its line", async () => {
     stderr: expect.stringMatching(/^r.yaml:5:.*"number"/),
   });
 });
+
+test("a provider that fails to write the outcome is no verdict, and exits 1", async () => {
+  const fake = await provider({ decide: () => end("Decided."), outcome: () => httpError(402) });
+  const { code, stderr } = await roundtable(["run", REVIEW, "--expect", "outcome.verdict=approve"], {
+    env: fake.env,
+  });
+  expect([code, stderr]).toEqual([1, expect.stringContaining("quota or credit")]);
+});

@@ -8,13 +8,13 @@ const asked = (fake) => fake.requests.filter(({ kind }) => kind === "outcome");
 test.each([
   ["goal", { goal: "Agree." }, [select("Ada"), end("Agreed.")]],
   ["max_turns", { limits: { max_turns: 1 } }, [select("Ada")]],
-  ["stopped", {}, []],
+  ["stopped", {}, [select("Ada")]],
 ])("an ending by %s carries the outcome, and its cost", async (cause, roster, decisions) => {
   const { ana, server, path } = await openTable(
     { ...roster, outcome },
     { decisions, outcome: () => 'Here:\n```json\n{"price": 9}\n```' },
   );
-  if (cause === "stopped") await ana.send({ type: "end" });
+  if (cause === "stopped") await ana.held().then(() => ana.send({ type: "end" }));
   const ending = await ana.ended();
   expect(ending).toMatchObject({ cause, outcome: { price: 9 } });
   const spent = ana
@@ -34,16 +34,20 @@ test.each([
   [["No.", '{"cost":9}'], { outcome_error: expect.stringContaining('"price"') }],
   [[httpError(402), httpError(402)], { outcome_error: "The model failed (provider_quota)." }],
 ])("answers of %j end in %j", async (answers, expected) => {
-  const { ana } = await openTable({ outcome }, { outcome: () => answers.shift() });
+  const { ana } = await openTable({ outcome, topic: "@Ada" }, { outcome: () => answers.shift() });
+  await ana.held();
   await ana.send({ type: "end" });
   const { outcome: object, outcome_error } = await ana.ended();
   expect({ outcome: object, outcome_error }).toEqual(expected);
 });
 
 test("the outcome never sees a whisper, and a provider that refuses schemas is asked in words", async () => {
-  const { ana, fake } = await openTable({ outcome }, { jsonSchema: "refuse", outcome: () => '{"price":1}' });
+  const { ana, fake } = await openTable(
+    { outcome, topic: "@Ada" },
+    { jsonSchema: "refuse", outcome: () => '{"price":1}' },
+  );
   await ana.say("My secret", { to: "Ada" });
-  await ana.until({ type: "complete" });
+  await ana.until({ type: "complete" }, 2);
   await ana.send({ type: "end" });
   expect(await ana.ended()).toMatchObject({ outcome: { price: 1 } });
   expect(asked(fake).map(({ body, text }) => ["response_format" in body, text.includes("secret")])).toEqual([
@@ -142,4 +146,10 @@ test("vars fill any text, and a name with no value or no use is refused", async 
   expect((await start({ vars: { product: "x", prise: "1" } })).error.message).toContain(
     'no variable "prise"',
   );
+});
+
+test("no outcome is made up where no bot has spoken", async () => {
+  const { ana, fake } = await openTable({ outcome });
+  await ana.send({ type: "end" });
+  expect([(await ana.ended()).outcome_error, asked(fake)]).toEqual(["No bot has spoken.", []]);
 });

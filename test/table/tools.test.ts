@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { ROOT } from "../support/cli.js";
-import { call, gate, hold, select, thinking } from "../support/fake-provider.js";
+import { call, gate, hold, httpError, select, thinking } from "../support/fake-provider.js";
 import { after, bot, clientOf, eventually, openTable } from "../support/table.js";
 import { payments } from "../support/tool-server.js";
 
@@ -154,7 +154,7 @@ test("a tool that is not granted, and arguments that do not fit, go back to the 
   expect(await ana.until({ type: "complete" })).toMatchObject({ status: "ok" });
   expect(results(fake.prompted()[1])).toEqual([
     expect.stringContaining("no tool called"),
-    expect.stringMatching(/^Error: .*"to"/s),
+    expect.stringMatching(/not a JSON object/),
   ]);
   expect(hits).toEqual([]);
 });
@@ -238,4 +238,23 @@ test("only the bot with a collection is shown its passages, and its reply's cita
     [{ source: expect.stringMatching(/refunds.md$/), cited: true }],
     undefined,
   ]);
+});
+
+test("after a reply broke off, its bot is reminded of its calls, and the next waits for a host", async () => {
+  const { ana, fake, hits } = await table({ approval: "auto" }, [pay("Bo"), httpError(400), pay("Bo")]);
+  await ana.until({ type: "complete", status: "failed" });
+  await ana.say("@Ada well?");
+  await ana.until({ type: "tool_call", needs_approval: true });
+  expect([hits.length, fake.prompted()[2].text]).toEqual([1, expect.stringContaining('> pay {"to":"Bo"}')]);
+});
+
+test("after a timeout, the calls queued behind it are dropped and a retry waits for a host", async () => {
+  const both = { calls: [...pay("hang").calls, ...pay("Bo").calls] };
+  const { ana, hits } = await table({ approval: "auto", timeout_seconds: 0.5 }, [both, pay("Cy")]);
+  await ana.until({ type: "tool_call", needs_approval: true });
+  expect(ana.all({ type: "tool_result" })).toMatchObject([
+    { uncertain: true },
+    { content: expect.stringContaining("not made") },
+  ]);
+  expect(hits.filter(({ to }) => to !== "hang")).toEqual([]);
 });

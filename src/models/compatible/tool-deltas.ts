@@ -43,6 +43,13 @@ export class ToolDeltas {
     return this.drafts.filter((draft) => draft.name).map(({ id, extra }) => ({ id, extra_content: extra }));
   }
 
+  /** For each call, whether it has arguments that are not JSON. */
+  get garbled(): boolean[] {
+    return this.drafts
+      .filter((draft) => draft.name)
+      .map((draft) => parseJson(draft.arguments.trim() || "{}") === undefined);
+  }
+
   get calls(): ToolCall[] {
     return this.drafts
       .filter((draft) => draft.name)

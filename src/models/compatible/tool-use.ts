@@ -38,9 +38,10 @@ function offered({ name, description, parameters: { $schema: _, ...schema } }: T
 export function reportCalls({ tools = [], mustAnswer, onCalls }: ReplyRequest, answer: Answer): void {
   // Arguments that were cut off at the token limit are not what the model meant.
   if (tools.length === 0 || mustAnswer || answer.isTruncated) return;
-  const calls = answer.tools.calls.map(({ name, arguments: { [FILLER]: _, ...given } }) => ({
+  const calls = answer.tools.calls.map(({ name, arguments: { [FILLER]: _, ...given } }, index) => ({
     name: tools.find((tool) => wireName(tool.name) === name)?.name ?? name,
     arguments: given,
+    unreadable: answer.tools.garbled[index],
   }));
   if (calls.length > 0) onCalls?.(calls, { message: answer.replayed, calls: answer.tools.replayed });
 }

@@ -1,6 +1,6 @@
 import { basename, resolve } from "node:path";
 import type { Usage } from "../../protocol/usage.js";
-import { asObject, parseJson } from "../compatible/json.js";
+import { isObject, parseJson } from "../compatible/json.js";
 import {
   type ChoiceRequest,
   type Facts,
@@ -66,7 +66,8 @@ export class EmbeddedModel implements Model {
       await this.#run({ kind: "reply", caller, prompt, schema: shape }, request, (text) => {
         json += text;
       });
-      return asObject(parseJson(json));
+      const value = parseJson(json);
+      return isObject(value) ? value : undefined;
     });
     if (call) {
       request.onCalls?.([call]);

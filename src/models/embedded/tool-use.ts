@@ -5,7 +5,7 @@ const NONE = "none";
 const DESCRIPTION_CHARS = 160;
 
 /** Has the model write JSON that fits a schema, after a prompt. */
-export type Fill = (prompt: Prompt, schema: object) => Promise<Record<string, unknown>>;
+export type Fill = (prompt: Prompt, schema: object) => Promise<Record<string, unknown> | undefined>;
 
 /** The prompt with the tools and what they have returned written in, since few small models' templates take either. */
 export function withTools({ prompt, tools = [], rounds = [] }: ReplyRequest): Prompt {
@@ -39,7 +39,7 @@ export async function wantedCall(request: ReplyRequest, fill: Fill): Promise<Too
     ),
     { type: "object", properties: { tool: { enum: [...tools.map(({ name }) => name), NONE] } } },
   );
-  const tool = tools.find(({ name }) => name === choice.tool);
+  const tool = tools.find(({ name }) => name === choice?.tool);
   if (!tool) return undefined;
 
   const { properties = {}, required = [] } = tool.parameters as { properties?: object; required?: string[] };
@@ -49,6 +49,7 @@ export async function wantedCall(request: ReplyRequest, fill: Fill): Promise<Too
     required.length > 0
       ? await fill(asking(question), { ...tool.parameters, properties: needed, additionalProperties: false })
       : {};
+  if (!given) return undefined;
   // Small models ask for the same thing again and again.
   const made = rounds.flatMap(({ calls }) =>
     calls.map((call) => JSON.stringify([call.name, call.arguments])),

@@ -1,0 +1,111 @@
+import type { ToolCall } from "../models/model.js";
+import type { Draft, DraftOf } from "../protocol/events.js";
+import { lastResume, looseEnds, openUses } from "../protocol/fold-tools.js";
+import { HOST, sameName } from "../protocol/names.js";
+import type { Message, SessionState, ToolUse } from "../protocol/state.js";
+import { NO_USAGE } from "../protocol/usage.js";
+import type { Tool, ToolOutcome } from "../tools/toolbox.js";
+import type { Step } from "./next-step.js";
+import type { World } from "./world.js";
+
+const NAME_CHARS = 300;
+const UNCERTAIN =
+  "The call was cut off while it ran, so it may or may not have taken effect. Do not make it again; say so instead.";
+
+/** The events for the calls that a model has made. After a call whose effect is in doubt, none runs unasked. */
+export function pendingCalls(
+  state: SessionState,
+  world: World,
+  turn: Pick<Message, "message_id" | "speaker" | "to">,
+  { calls, resume, tools }: { calls: ToolCall[]; resume: ToolUse["resume"]; tools: Tool[] },
+): Draft[] {
+  const wary = isInDoubt(state) || looseEnds(state, turn.speaker).length > 0;
+  // Only a whisper's parties hear of its calls.
+  const hosts = [HOST, ...world.audience().hosts];
+  const unanswerable = turn.to?.every((party) => !hosts.some((host) => sameName(host, party)));
+  return calls.flatMap((call, index): Draft[] => {
+    const tool = call.unreadable ? undefined : tools.find(({ name }) => name === call.name);
+    const needs_approval = (tool && (wary || tool.approval === "ask")) || undefined;
+    const call_id = world.newId();
+    const made: Draft = {
+      ...{ type: "tool_call", ...turn, call_id, status: "pending", needs_approval },
+      name: call.name.slice(0, NAME_CHARS).toWellFormed(),
+      arguments: call.unreadable ? undefined : call.arguments,
+      resume: index === 0 ? resume : undefined,
+    };
+    return needs_approval && unanswerable ? [made, ...nobodyToAsk(turn, call_id)] : [made];
+  });
+}
+
+/** What the reply in progress does next, between its model calls. Calls run one at a time, in order. */
+export function toolStep(state: SessionState, world: World, turn: Message): Step {
+  const use = openUses(state).find(({ result }) => !result);
+  if (!use) return { kind: "go_on", turn };
+  const skip = (content: string): Step => ({
+    kind: "record",
+    events: [resultOf(turn, use, { status: "error", content })],
+  });
+  if (!use.arguments) return skip("The arguments were not a JSON object. The call was not made.");
+  if (use.allow === false) return skip("A host denied this call. It was not made.");
+  if (use.needs_approval && !use.allow)
+    return world.audience().hostless
+      ? { kind: "record", events: nobodyToAsk(turn, use.call_id) }
+      : { kind: "wait" };
+  if (!use.allow && isInDoubt(state))
+    return skip("This call was not made, because an earlier one was cut off.");
+  return { kind: "run_tool", turn, use };
+}
+
+function isInDoubt(state: SessionState): boolean {
+  return openUses(state).some(({ result }) => result?.uncertain);
+}
+
+function nobodyToAsk({ to }: Pick<Message, "to">, call_id: string): Draft[] {
+  const content = "This call was denied, because it needs approval and nobody is there to give it.";
+  return [
+    { type: "approval", call_id, allow: false, to },
+    { type: "tool_result", call_id, status: "error", content, to },
+  ];
+}
+
+export function starting({ message_id, speaker, to }: Message, use: ToolUse): Draft {
+  const { call_id, name } = use;
+  return {
+    type: "tool_call",
+    message_id,
+    speaker,
+    to,
+    call_id,
+    name,
+    arguments: use.arguments,
+    status: "executing",
+  };
+}
+
+/** The result of a call that was running when it was stopped, or when its process died. */
+export function cutOff(turn: Message, use: ToolUse): Draft {
+  return { ...resultOf(turn, use, { status: "error", content: UNCERTAIN }), uncertain: true };
+}
+
+/** Closes a reply that no model call is writing: its calls that `closing` leaves open, then the turn. */
+export function closeOpenTurn(state: SessionState, turn: Message, closing: Draft[] = []): Draft[] {
+  const answered = closing.flatMap((draft) => (draft.type === "tool_result" ? draft.call_id : []));
+  const left = openUses(state).filter(({ result, call_id }) => !result && !answered.includes(call_id));
+  // With nothing to resume from, a process died in the first model call, and its text and cost died with it.
+  const { text = "", model = "unknown", usage = { ...NO_USAGE, estimated: true } } = lastResume(state) ?? {};
+  const { message_id, speaker, to } = turn;
+  return [
+    ...left.map((use) =>
+      resultOf(turn, use, { status: "error", content: "The reply was stopped before this call." }),
+    ),
+    { type: "complete", message_id, speaker, to, text, status: "interrupted", model, usage },
+  ];
+}
+
+export function resultOf(
+  { to }: Message,
+  { call_id }: ToolUse,
+  outcome: ToolOutcome,
+): DraftOf<"tool_result"> {
+  return { type: "tool_result", call_id, ...outcome, to };
+}
