@@ -1,8 +1,8 @@
-import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { basename } from "node:path";
 import { InputError } from "../config/input-error.js";
 import { reasonOf } from "../config/read-file.js";
+import { decodeText } from "../config/text.js";
 import { type Attachment, refuseLargeAttachments, TOO_MUCH_ATTACHED } from "../protocol/attachments.js";
 import { LIMITS } from "../protocol/limits.js";
 
@@ -31,9 +31,7 @@ async function readText(file: string, label: string): Promise<string> {
     throw refuse(`cannot be read: ${reasonOf(error as NodeJS.ErrnoException)}`);
   }
   if (size > LIMITS.attachmentBytes) throw refuse(`is too large. ${TOO_MUCH_ATTACHED}`);
-  const bytes = Buffer.concat(chunks);
-  if (bytes.includes(0) || !isUtf8(bytes)) throw refuse("is not UTF-8 text; save it as UTF-8 text");
-  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
+  const text = decodeText(Buffer.concat(chunks), label, LIMITS.attachmentBytes);
   if (text.trim() === "") throw refuse("is empty");
   return text;
 }

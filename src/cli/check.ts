@@ -4,10 +4,10 @@ import { readRosterOrBot } from "../config/read-file.js";
 import { loadRoster } from "../config/roster-file.js";
 import { NotARoster, parseBot } from "../config/roster-parser.js";
 import { loadSettings, providerNames } from "../config/settings.js";
+import { plain } from "../protocol/plain.js";
 import type { Bot, Roster } from "../protocol/roster.js";
 import { resolveRoster } from "../protocol/vars.js";
 import { info, printJson } from "./info.js";
-import { plain } from "./plain.js";
 
 /** Validates a roster with its bot files, or one bot file or card, or roundtable.yaml. */
 export async function check(

@@ -65,7 +65,7 @@ async function openDoor(runtime: Runtime, settings: Settings): Promise<Door> {
       const address = `${url.replace("http", "ws")}/v1/sessions/${state.id}/ws`;
       if (settings.token !== undefined)
         return `Listening at ${address}. /invite makes a link that lets someone in.`;
-      return `Others can join with: npx roundtable join ${address} --name NAME`;
+      return `Open ${url}/s/${state.id} in a browser. Others can join with: npx roundtable join ${address} --name NAME`;
     },
     async invite(room, invitation) {
       return inviteUrl(url, room.state.id, (await runtime.engine.invites.create(room, invitation)).token);

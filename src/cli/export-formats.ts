@@ -1,9 +1,9 @@
 import type { Archive } from "../engine/archive.js";
 import type { SessionEvent } from "../protocol/events.js";
-import { apply, emptyState, statusOf } from "../protocol/fold.js";
-import type { Message, SessionState } from "../protocol/state.js";
+import { apply, emptyState } from "../protocol/fold.js";
+import { markdownOf } from "../protocol/markdown.js";
+import { jsonLine } from "../protocol/plain.js";
 import { wholeRecord } from "../protocol/visibility.js";
-import { jsonLine, plain } from "./plain.js";
 
 /** An export is the operator's, and has everything, whispers included. */
 export const EXPORTS = { md: markdown, json, jsonl } satisfies Record<
@@ -27,36 +27,5 @@ async function* json(archive: Archive, id: string): AsyncIterable<string> {
 }
 
 async function* markdown(archive: Archive, id: string): AsyncIterable<string> {
-  const state = await archive.state(id);
-  const { goal, bots, end } = state;
-  const facts = [
-    `Bots: ${bots.map(({ name, role }) => (role ? `${name} (${role})` : name)).join(", ")}`,
-    state.attachments.length > 0 && `Attached: ${state.attachments.map(({ name }) => name).join(", ")}`,
-    goal !== null && `Goal: ${goal}`,
-    end ? `Ended (${end.cause}): ${end.reason}` : `Status: ${statusOf(state)}`,
-  ];
-  const items = facts.flatMap((fact) => (fact ? `- ${inert(fact).replace(/\s*\n\s*/g, " ")}\n` : []));
-  yield `# ${inert(state.roster.name ?? "Roundtable")}\n\n${outcomeOf(end)}${items.join("")}${state.messages.map(passage).join("")}`;
-}
-
-/** Indented, so that it is code whatever it holds. */
-function outcomeOf(end: SessionState["end"]): string {
-  if (end?.outcome_error) return `No outcome: ${inert(end.outcome_error).replace(/\s*\n\s*/g, " ")}\n\n`;
-  if (!end?.outcome) return "";
-  return `## Outcome\n\n${plain(JSON.stringify(end.outcome, null, 2)).replace(/^/gm, "    ")}\n\n## Conversation\n\n`;
-}
-
-function passage({ speaker, text, to, status }: Message): string {
-  if (text === "") return "";
-  const remarks = [to && `whispering to ${to.join(", ")}`, status !== "ok" && status]
-    .filter(Boolean)
-    .join("; ");
-  const label = `**${inert(speaker).replace(/[*_]/g, "\\$&")}**${remarks && ` (${inert(remarks)})`}`;
-  // Every line is quoted, so no message can pass for another speaker's.
-  return `\n${label}\n\n${inert(text).replace(/^/gm, "> ")}\n`;
-}
-
-/** Emphasis and lists still render. HTML, links, images, headings and code fences stay the text that was typed. */
-function inert(text: string): string {
-  return plain(text).replace(/[\\`<]|(?<=\])[(:]|&(?=#?\w+;)|(?<=^[ \t]*)[#~=]/gm, "\\$&");
+  yield markdownOf(await archive.state(id));
 }

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { InputError } from "../config/input-error.js";
 import { reasonOf } from "../config/read-file.js";
 import { STARTER_ROSTER, starterFiles } from "../config/starter-files.js";
-import { plain } from "./plain.js";
+import { plain } from "../protocol/plain.js";
 
 /** Writes the starter files that are not there yet. */
 export async function init(dir = "."): Promise<void> {

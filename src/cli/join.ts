@@ -6,10 +6,10 @@ import { loadSettings, type Settings } from "../config/settings.js";
 import type { Fault } from "../protocol/errors.js";
 import { apply, emptyState, statusOf } from "../protocol/fold.js";
 import type { Frame, FrameOf } from "../protocol/frames.js";
+import { plain } from "../protocol/plain.js";
 import { isLoopback } from "../server/guard.js";
 import { type Chat, openChat } from "./chat/index.js";
 import type { Invitation } from "./chat/slash-commands.js";
-import { plain } from "./plain.js";
 
 /** How long a script waits for a lost server. A person at a terminal decides that for themselves. */
 const PATIENCE_SECONDS = 60;
@@ -116,12 +116,14 @@ export async function join(address: string, flags: { name?: string; config?: str
 
 function socketUrl(address: string, name: string | undefined, { token, allowedHosts }: Settings): URL {
   const url = URL.canParse(address) ? new URL(address) : undefined;
-  const path = url && /^(.*\/v1\/sessions\/[^/]+)(\/ws)?\/?$/.exec(url.pathname)?.[1];
+  const path =
+    url &&
+    /^(.*\/v1\/sessions\/[^/]+)(\/ws)?\/?$/.exec(
+      url.pathname.replace(/\/s\/(?=[^/]+$)/, "/v1/sessions/"),
+    )?.[1];
   if (!path || !/^(ws|http)s?:$/.test(url.protocol)) {
     // The address is not repeated, since it may hold a token.
-    throw new InputError(
-      "That is not a session's address, which looks like ws://HOST:PORT/v1/sessions/ID/ws.",
-    );
+    throw new InputError("That is not a session's address, which looks like http://HOST:PORT/s/ID.");
   }
   url.protocol = url.protocol.replace("http", "ws");
   url.pathname = `${path}/ws`;
@@ -144,5 +146,5 @@ async function invite(socket: URL, invitation: Invitation): Promise<string> {
   const answer = (await response.json()) as { token: string } | { error: Fault };
   if ("error" in answer) throw new Error(answer.error.message);
   // Built here, since it is shown as a command to paste, and the server may be a stranger's.
-  return `${url.href.replace(/\/invites$/, "")}?${new URLSearchParams({ token: answer.token })}`;
+  return `${url.href.replace(/\/v1\/sessions\/([^/]+)\/invites$/, "/s/$1")}?${new URLSearchParams({ token: answer.token })}`;
 }

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
 import { InputError } from "../config/input-error.js";
 import { REFUSALS, Refusal } from "../protocol/errors.js";
-import { plain } from "./plain.js";
+import { plain } from "../protocol/plain.js";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 

@@ -1,4 +1,4 @@
-import { plain } from "./plain.js";
+import { plain } from "../protocol/plain.js";
 
 interface Progress {
   label: string;

@@ -2,12 +2,12 @@ import type { Settings } from "../config/settings.js";
 import { untilRest } from "../engine/follow.js";
 import type { Attachment } from "../protocol/attachments.js";
 import { HOST } from "../protocol/names.js";
+import { describeUsage } from "../protocol/narration.js";
+import { jsonLine, plain } from "../protocol/plain.js";
 import type { Roster } from "../protocol/roster.js";
 import type { SessionState } from "../protocol/state.js";
 import { addUsage, NO_USAGE } from "../protocol/usage.js";
-import { describeUsage } from "./chat/describe.js";
 import { type Expectation, unmet } from "./expect.js";
-import { jsonLine, plain } from "./plain.js";
 import { progressBar } from "./progress.js";
 import { onStopSignal, prepareAloud, startRuntime, tell } from "./startup.js";
 
@@ -42,9 +42,9 @@ export async function repeat(settings: Settings, experiment: Experiment): Promis
     await untilRest(room, stop.signal).catch(() =>
       room.submit({ name: HOST, role: "host" }, { type: "pause" }),
     );
-    const { id: session_id, end, pause, usage } = room.state;
+    const { id: session_id, end, pause, usage, outcomeFault } = room.state;
     if (!end && !pause?.error) return;
-    const result = { ...end, error: pause?.error?.message, usage };
+    const result = { ...end, error: (pause?.error ?? outcomeFault)?.message, usage };
     results.push(result);
     const text = `${run}  ${session_id}  ${end?.cause ?? "failed"}  ${end?.outcome ? JSON.stringify(end.outcome) : (end?.outcome_error ?? end?.reason ?? result.error)}`;
     if (process.stderr.isTTY) process.stderr.write("\r\x1b[K");
@@ -85,8 +85,11 @@ export async function repeat(settings: Settings, experiment: Experiment): Promis
 /** How often each cause came up, and each value of the outcome's fields that are not lists or free text. */
 function tally(results: Result[]): string[] {
   const counts = new Map<string, Map<string, number>>();
-  for (const { cause = "failed", outcome = {} } of results) {
-    const fields = Object.entries(outcome).map(([key, value]) => [`outcome.${key}`, value] as const);
+  for (const { cause = "failed", outcome = {}, outcome_error } of results) {
+    const fields = Object.entries(outcome).map(
+      ([key, value]) => [`outcome.${key}`, value] as [string, unknown],
+    );
+    if (outcome_error) fields.push(["outcome", "missing"]);
     for (const [key, value] of [["cause", cause] as const, ...fields]) {
       const shown = String(value);
       if ((typeof value === "object" && value !== null) || shown.length > 40 || shown.includes("\n"))

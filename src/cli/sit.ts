@@ -62,7 +62,7 @@ export function sit(
     const finishIfOver = (): void => {
       const { end, pause } = room.state;
       if (!caughtUp || leaving) return;
-      if (end) finish(0);
+      if (end) finish(room.state.outcomeFault ? 1 : 0);
       else if (pause && !inputOpen && room.unattended) finish(pause.error ? 1 : 0);
     };
     const show = (frame: Frame): void => {

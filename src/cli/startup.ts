@@ -1,9 +1,9 @@
 import pino from "pino";
 import type { Settings } from "../config/settings.js";
 import { openRuntime, type Runtime } from "../engine/runtime.js";
+import { plain } from "../protocol/plain.js";
 import type { SessionState } from "../protocol/state.js";
 import { modelsOf } from "../session/affordable.js";
-import { plain } from "./plain.js";
 import { progressBar } from "./progress.js";
 
 /** The runtime, with its log and its progress on standard error. */

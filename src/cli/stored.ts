@@ -1,9 +1,9 @@
 import { pipeline } from "node:stream/promises";
 import { loadSettings } from "../config/settings.js";
 import { Archive } from "../engine/archive.js";
+import { jsonLine, plain } from "../protocol/plain.js";
 import { Store } from "../store/store.js";
 import { EXPORTS } from "./export-formats.js";
-import { jsonLine, plain } from "./plain.js";
 
 const LIST_PAGE = 200;
 

@@ -3,6 +3,7 @@ import { BUILT_IN_PROVIDERS, CACHE_HINTS } from "../protocol/model-settings.js";
 import { Budgets } from "../protocol/roster.js";
 import { HttpTool, McpServer, WebFetch } from "../protocol/tool-settings.js";
 import { checkValue, type Finding } from "./check-value.js";
+import { Embed } from "./embed-settings.js";
 import { InputError, quote } from "./input-error.js";
 import { KnowledgeFile } from "./knowledge-settings.js";
 import { AllowedHost, BaseUrl, ListenHost, Origin, Text } from "./setting-values.js";
@@ -67,6 +68,7 @@ export const SettingsFile = z
     http_tools: z.record(z.string(), HttpTool).describe("REST and GraphQL calls that a roster may grant."),
     web_fetch: WebFetch.describe("The built-in tool that reads a web page."),
     knowledge: KnowledgeFile,
+    embeds: z.array(Embed).describe("Rooms that other sites may show."),
   })
   .partial();
 export type SettingsFile = z.infer<typeof SettingsFile>;

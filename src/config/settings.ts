@@ -5,6 +5,7 @@ import { z } from "zod";
 import type { KnowledgeSettings } from "../protocol/knowledge-settings.js";
 import { BUILT_IN_PROVIDERS, type ModelSettings } from "../protocol/model-settings.js";
 import type { ToolSettings } from "../protocol/tool-settings.js";
+import type { Embed } from "./embed-settings.js";
 import { parseEnvFile } from "./env-file.js";
 import { InputError, type Problem } from "./input-error.js";
 import { readKnowledgeSettings } from "./knowledge-settings.js";
@@ -39,6 +40,7 @@ export interface Settings {
   allowedOrigins: string[];
   /** Each as `URL.hostname` gives it: in lower case, with no port. */
   allowedHosts: string[];
+  embeds: Embed[];
   dataDir: string;
   showThinking: boolean;
   heartbeatSeconds: number;
@@ -156,6 +158,7 @@ function readServerSettings(
     token: reader.read(Secret, { variable: "ROUNDTABLE_TOKEN" })?.value,
     allowedOrigins: [...new Set(origins?.value)],
     allowedHosts: [...new Set(hosts?.value)],
+    embeds: file.embeds ?? [],
     dataDir: dataDir ? pathOf(dataDir) : envPaths("roundtable", { suffix: "" }).data,
     showThinking: reader.read(Switch, { variable: "ROUNDTABLE_SHOW_THINKING" })?.value ?? true,
     heartbeatSeconds: reader.read(Seconds, { variable: "ROUNDTABLE_HEARTBEAT_SECONDS" })?.value ?? 15,

@@ -46,6 +46,7 @@ export class Engine {
   readonly archive: Archive;
   readonly invites: Invites;
   readonly toolbox: Toolbox;
+  readonly counters: Store["counters"];
   private readonly store: Store;
   private readonly owner = newOwner();
   private readonly rooms = new RoomTable();
@@ -61,6 +62,7 @@ export class Engine {
   private constructor(private readonly options: EngineOptions) {
     const { store } = options;
     this.store = store;
+    this.counters = store.counters;
     this.toolbox = options.toolbox;
     this.archive = new Archive(store);
     this.invites = new Invites(store.invites);
@@ -109,6 +111,10 @@ export class Engine {
     const drafts = opening(roster, newId(), setting);
     const { state } = newLog("", "", drafts);
     for (const bot of state.bots) await refuseUnfitBot(this.world, state, bot);
+    const collections = roster.bots.flatMap(({ knowledge = [] }) => knowledge);
+    // Picks up edited documents, without making the session wait for them.
+    if (collections.length > 0)
+      this.world.library.prepare(collections).catch((error: unknown) => this.report(error));
     return this.found(drafts, receipt);
   }
 

@@ -11,6 +11,8 @@ declare module "fastify" {
   interface FastifyContextConfig {
     /** The route gives a command, so it counts against the same limit as a socket's commands. */
     command?: boolean;
+    /** The route checks `Origin` against a list of its own. */
+    ownOrigins?: boolean;
   }
 }
 
@@ -21,7 +23,9 @@ type Limiter = ReturnType<FastifyInstance["createRateLimit"]>;
 /** What every request passes before its body is read: origin, identity, rate, then permission. */
 export async function addGate(app: FastifyInstance, access: Access, settings: Settings): Promise<void> {
   app.decorateRequest("pass", "none");
-  app.addHook("onRequest", async (request) => refuseForeign(request.headers, settings));
+  app.addHook("onRequest", async ({ headers: { host, origin }, routeOptions }) =>
+    refuseForeign({ host, origin: routeOptions.config.ownOrigins ? undefined : origin }, settings),
+  );
   await app.register(cors, {
     origin: settings.allowedOrigins,
     methods: ["GET", "POST", "PATCH", "DELETE"],

@@ -12,12 +12,14 @@ import { addGate } from "./gate.js";
 import { isLoopback } from "./guard.js";
 import { addOpenApi } from "./openapi.js";
 import { commandRoutes } from "./routes/commands.js";
+import { embedRoutes } from "./routes/embed.js";
 import { inviteRoutes } from "./routes/invites.js";
 import { liveRoutes } from "./routes/live.js";
 import { readingRoutes } from "./routes/reading.js";
 import { sessionRoutes } from "./routes/sessions.js";
 import { type App, answers, type Services } from "./routes/shared.js";
 import { toolRoutes } from "./routes/tools.js";
+import { addWeb } from "./web.js";
 
 export interface Server {
   url: string;
@@ -64,8 +66,17 @@ export async function startServer(
     },
     async () => ({ status: "ok" as const }),
   );
-  for (const routes of [sessionRoutes, readingRoutes, commandRoutes, inviteRoutes, liveRoutes, toolRoutes])
+  for (const routes of [
+    sessionRoutes,
+    readingRoutes,
+    commandRoutes,
+    inviteRoutes,
+    liveRoutes,
+    toolRoutes,
+    embedRoutes,
+  ])
     routes(app, services);
+  await addWeb(app, services);
 
   try {
     await app.listen({ host, port });

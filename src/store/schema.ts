@@ -32,6 +32,8 @@ export interface Tables {
   };
   /** What all sessions have cost on each day (UTC). Deleting a session refunds nothing. */
   spending: { day: string; cost_usd: number };
+  /** `expires` is in milliseconds since 1970. */
+  counters: { name_hash: string; used: number; expires: number };
   /** Commands that came with an id, so that a repeat is applied once. Both hashes are SHA-256. */
   receipts: { session_id: string; key_hash: string; body_hash: string; seq: number | null };
 }
@@ -97,6 +99,17 @@ export const MIGRATIONS: Record<string, Migration> = {
         .addColumn("day", "text", (column) => column.primaryKey())
         .addColumn("cost_usd", "double precision", (column) => column.notNull())
         .execute();
+    },
+  },
+  "0003_counters": {
+    async up({ schema }: Kysely<unknown>) {
+      await schema
+        .createTable("counters")
+        .addColumn("name_hash", "text", (column) => column.primaryKey())
+        .addColumn("used", "integer", (column) => column.notNull())
+        .addColumn("expires", "bigint", (column) => column.notNull())
+        .execute();
+      await schema.createIndex("counters_by_expiry").on("counters").column("expires").execute();
     },
   },
 };

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { type Kysely, sql } from "kysely";
 import type { SessionEvent, Status } from "../protocol/events.js";
+import { Counters } from "./counters.js";
 import { FencedLog, findReceipt, insert } from "./fenced-log.js";
 import { InviteStore } from "./invites.js";
 import type { OwnedLog, Receipt } from "./log.js";
@@ -31,10 +32,12 @@ function isFree(
 /** Sessions and their logs. Whoever holds a session's `OwnedLog` is its only writer; anyone may read. */
 export class Store {
   readonly invites: InviteStore;
+  readonly counters: Counters;
   readonly passages: PassageIndex;
 
   private constructor(private readonly db: Kysely<Tables>) {
     this.invites = new InviteStore(db);
+    this.counters = new Counters(db);
     this.passages = new SqlitePassages(db);
   }
 

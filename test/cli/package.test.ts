@@ -16,7 +16,7 @@ test("the packed files and declared dependencies alone are enough for init and r
     });
   // `npm pack` in the repository would rebuild dist/ under the other tests.
   const copy = scratch({ "package.json": { ...manifest, scripts: {} } });
-  shell(`cp -R ${manifest.files.join(" ")} "${copy}"`, ROOT);
+  shell(`cp -R ${manifest.files.filter((name) => name[0] !== "!").join(" ")} "${copy}"`, ROOT);
   shell(`npm pack --silent --pack-destination "${project}"`, copy);
   shell("tar xzf roundtable-*.tgz");
   for (const name of Object.keys(manifest.dependencies)) {

@@ -54,6 +54,7 @@ const ROUTES = [
   ["GET /health", "nothing"],
   ["GET /openapi.json", "nothing"],
   ["GET /v1/rosters", "operator"],
+  ["POST /v1/embed/{key}/sessions", "nothing"],
   ["GET /v1/tools", "operator"],
   ["POST /v1/tools/refresh", "operator"],
   ["GET /v1/sessions", "operator"],
@@ -129,6 +130,7 @@ describe.each(Object.entries(CALLERS))("%s", (_, { rank, refusal, token: tokenFo
       id,
       message_id,
       name: "Ada",
+      key: "pk_none",
       invite_id: (await invited(server, id, { role: "watcher" })).id,
     };
     for (const [route, needs, body] of ROUTES) {
@@ -138,7 +140,10 @@ describe.each(Object.entries(CALLERS))("%s", (_, { rank, refusal, token: tokenFo
         : await caller.api(method, path, body);
       if (answer.body?.token) values.invite_id = answer.body.id;
       expect
-        .soft([route, answer.status < 300 ? "done" : answer.status])
+        .soft([
+          route,
+          answer.status < 300 || answer.body?.error?.message.includes("publishable") ? "done" : answer.status,
+        ])
         .toEqual([route, rank >= RANK[needs] ? "done" : refusal]);
     }
     if (rank < RANK.speaker) expect(witness.all((frame) => frame.actor)).toEqual([]);

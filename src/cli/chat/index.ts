@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import { isStored } from "../../client/is-stored.js";
 import type { Command } from "../../protocol/commands.js";
 import type { Frame } from "../../protocol/frames.js";
-import { jsonLine } from "../plain.js";
+import { jsonLine } from "../../protocol/plain.js";
 import { openEditor } from "./editor.js";
 import { Narrator } from "./narrator.js";
 import { PipeView } from "./pipe-view.js";
@@ -66,7 +66,7 @@ export function openChat(options: ChatOptions): Chat {
         else
           add(
             "notice",
-            `To come in as a ${intent.invite.role}: npx roundtable join '${await options.invite(intent.invite)}'`,
+            `To come in as a ${intent.invite.role}, open this address in a browser or run: npx roundtable join '${await options.invite(intent.invite)}'`,
           );
       } catch (error) {
         add("error", (error as Error).message);

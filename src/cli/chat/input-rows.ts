@@ -1,4 +1,4 @@
-import { plain } from "../plain.js";
+import { plain } from "../../protocol/plain.js";
 import { INDENT } from "./view.js";
 import { firstGrapheme, fittingLength } from "./wrap.js";
 

@@ -2,9 +2,8 @@ import { isStored } from "../../client/is-stored.js";
 import type { Fault } from "../../protocol/errors.js";
 import type { EventOf, SessionEvent } from "../../protocol/events.js";
 import { apply, emptyState, statusOf } from "../../protocol/fold.js";
-import { awaitingApproval } from "../../protocol/fold-tools.js";
+import { awaitingApproval, openUses } from "../../protocol/fold-tools.js";
 import type { Frame, FrameOf } from "../../protocol/frames.js";
-import { labelOf } from "../../protocol/transcript.js";
 import {
   describeBots,
   describeCall,
@@ -17,7 +16,9 @@ import {
   describeUpdate,
   describeUsage,
   withReason,
-} from "./describe.js";
+} from "../../protocol/narration.js";
+import type { ToolUse } from "../../protocol/state.js";
+import { labelOf } from "../../protocol/transcript.js";
 import type { View } from "./view.js";
 
 /** The room as it is now. */
@@ -26,7 +27,7 @@ export interface Table {
   bots: readonly { name: string; role?: string; muted: boolean }[];
   people: readonly string[];
   watchers: number;
-  /** The first tool call that waits for a host. */
+  /** The tool call last shown, if it waits for a host. */
   awaited?: string;
   /** What the last few replies, each bot and the session have cost. */
   spending(): string[];
@@ -47,6 +48,7 @@ export class Narrator {
   private welcome: FrameOf<"welcome"> | undefined;
   private presence: FrameOf<"presence"> | undefined;
   private reply: { id: string; speaker: string; text: string; shown: number; thinking: boolean } | undefined;
+  private announced?: ToolUse;
   /** The faults shown since the table last worked. A wrong key fails every turn and then pauses: that is one line. */
   private readonly reported = new Set<string>();
 
@@ -63,7 +65,7 @@ export class Narrator {
       bots,
       people: this.presence?.people ?? [],
       watchers: this.presence?.watchers ?? 0,
-      awaited: awaitingApproval(this.state)[0]?.call_id,
+      awaited: awaitingApproval(this.state).find((use) => use === this.announced)?.call_id,
       spending: () => this.spending(),
     };
   }
@@ -108,10 +110,11 @@ export class Narrator {
         this.view.stream(labelOf(event), "");
         break;
       case "tool_call":
-        if (event.status === "pending") this.announceCall(event);
+        this.announceCall();
         break;
       case "tool_result":
         this.note(describeResult(event));
+        this.announceCall();
         break;
       case "complete":
         this.finishReply(event);
@@ -148,11 +151,17 @@ export class Narrator {
     );
   }
 
-  /** What the reply has said so far is closed off, so that the call shows in its place and not after the whole. */
-  private announceCall(event: EventOf<"tool_call">): void {
-    if (this.reply) this.reply.shown = this.reply.text.length;
+  /**
+   * Tells of the one call that is next, so that /approve is never read as being for another. What the reply has
+   * said so far is closed off, so that the call shows in its place and not after the whole.
+   */
+  private announceCall(): void {
+    const next = openUses(this.state).find(({ result }) => !result);
+    if (!this.reply || !next || next === this.announced) return;
+    this.announced = next;
+    this.reply.shown = this.reply.text.length;
     this.view.endReply();
-    this.note(describeCall(event));
+    this.note(describeCall(next, this.reply.speaker));
   }
 
   private finishReply(event: EventOf<"complete">): void {

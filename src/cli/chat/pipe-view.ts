@@ -1,4 +1,4 @@
-import { plain } from "../plain.js";
+import { plain } from "../../protocol/plain.js";
 import { correction, type Entry, INDENT, type View } from "./view.js";
 
 type Write = (text: string) => void;

@@ -1,4 +1,4 @@
-import { plain } from "../plain.js";
+import { plain } from "../../protocol/plain.js";
 import { type Input, inputRows } from "./input-rows.js";
 import { Screen } from "./screen.js";
 import { sourceOf, Theme } from "./theme.js";

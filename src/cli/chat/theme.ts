@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { plain } from "../plain.js";
+import { plain } from "../../protocol/plain.js";
 import { type Entry, INDENT } from "./view.js";
 import { type Row, wrap } from "./wrap.js";
 

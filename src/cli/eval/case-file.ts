@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { InputError, MAX_PROBLEMS, type Problem } from "../../config/input-error.js";
 import { reasonOf } from "../../config/read-file.js";
+import { decodeText } from "../../config/text.js";
 import { type Case, toCase } from "./case.js";
 
 /** Every case of a JSON Lines file, or an InputError with all that is wrong in it. */
@@ -13,7 +14,7 @@ export async function readCases(file: string): Promise<Case[]> {
 
   const cases: Case[] = [];
   const problems: Problem[] = [];
-  for (const [index, written] of text.split(/\r\n?|\n/).entries()) {
+  for (const [index, written] of text.split("\n").entries()) {
     if (problems.length > MAX_PROBLEMS) break;
     // Files that were joined keep their byte-order marks, which count as white space here.
     const json = written.trim();
@@ -32,11 +33,7 @@ async function readText(file: string): Promise<string> {
   const bytes = await readFile(file).catch((error) => {
     throw new InputError([{ file, message: `cannot be read: ${reasonOf(error)}` }]);
   });
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw new InputError([{ file, message: "is not UTF-8 text; save it as UTF-8" }]);
-  }
+  return decodeText(bytes, file, Number.POSITIVE_INFINITY);
 }
 
 function parseLine(json: string, line: number): Case | Problem[] {

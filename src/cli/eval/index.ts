@@ -3,7 +3,7 @@ import { InputError } from "../../config/input-error.js";
 import { loadSettings } from "../../config/settings.js";
 import type { Model } from "../../models/model.js";
 import { Models } from "../../models/registry.js";
-import { jsonLine } from "../plain.js";
+import { jsonLine } from "../../protocol/plain.js";
 import { progressBar } from "../progress.js";
 import { announceModel } from "../startup.js";
 import { ask } from "./ask.js";

@@ -1,6 +1,6 @@
 import stringWidth from "string-width";
+import { plain } from "../../protocol/plain.js";
 import type { Usage } from "../../protocol/usage.js";
-import { plain } from "../plain.js";
 import type { Interval } from "./intervals.js";
 import type { Scores, Share, Slice } from "./score.js";
 

@@ -24,7 +24,7 @@ const Shown = z.object({
 
 const Issued = Shown.extend({
   token: z.string().describe("Shown only this once."),
-  url: z.string().describe("The session's address with the token, for `roundtable join`."),
+  url: z.string().describe("Opens the room in a browser, or with `roundtable join`."),
 });
 
 export function inviteRoutes(app: App, { engine }: Services): void {
@@ -95,7 +95,7 @@ export function inviteRoutes(app: App, { engine }: Services): void {
 }
 
 export function inviteUrl(server: string, sessionId: string, token: string): string {
-  return `${server}/v1/sessions/${sessionId}?token=${token}`;
+  return `${server}/s/${sessionId}?token=${token}`;
 }
 
 function shown({ id, role, name, expires_at, revoked_at }: Invite): z.infer<typeof Shown> {

@@ -10,7 +10,16 @@ import { HOST } from "../../protocol/names.js";
 import { Roster, Seed, Speech, Vars } from "../../protocol/roster.js";
 import { resolveRoster } from "../../protocol/vars.js";
 import { BODY_LIMIT } from "../errors.js";
-import { type App, AsName, answers, Idempotent, NoContent, type Services, SessionPath } from "./shared.js";
+import {
+  type App,
+  AsName,
+  answers,
+  Idempotent,
+  NoContent,
+  namedRoster,
+  type Services,
+  SessionPath,
+} from "./shared.js";
 
 const { $schema: _, ...rosterShape } = z.toJSONSchema(Roster, { io: "input" });
 
@@ -55,6 +64,7 @@ const Offer = z.object({
   title: z.string().optional(),
   topic: z.string().optional(),
   goal: z.string().optional(),
+  vars: Vars.optional(),
   bots: z.array(z.object({ name: z.string(), role: z.string().optional() })),
   error: z.string().optional().describe("Why it cannot be started."),
 });
@@ -62,15 +72,9 @@ const Offer = z.object({
 /** The operator's routes: making, listing and erasing sessions. */
 export function sessionRoutes(app: App, { engine, rosters, settings }: Services): void {
   async function rosterFrom(given: string | object): Promise<Roster> {
-    if (typeof given !== "string") return checkRoster(given, { providers: providerNames(settings) });
-    const offered = await rosters();
-    const roster = offered.get(given);
-    if (roster instanceof InputError) throw roster;
-    if (roster) return roster;
-    throw new Refusal(
-      "not_found",
-      `There is no such roster. There are: ${[...offered.keys()].join(", ") || "none"}.`,
-    );
+    return typeof given === "string"
+      ? namedRoster({ rosters }, given)
+      : checkRoster(given, { providers: providerNames(settings) });
   }
 
   app.get(
@@ -186,6 +190,6 @@ function receiptFor(
 
 function offer(name: string, roster: Roster | InputError): z.infer<typeof Offer> {
   if (roster instanceof InputError) return { name, bots: [], error: roster.message };
-  const { name: title, topic, goal } = roster;
-  return { name, title, topic, goal, bots: roster.bots.map(({ name, role }) => ({ name, role })) };
+  const { name: title, topic, goal, vars } = roster;
+  return { name, title, topic, goal, vars, bots: roster.bots.map(({ name, role }) => ({ name, role })) };
 }

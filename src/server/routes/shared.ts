@@ -8,11 +8,11 @@ import type {
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import { z } from "zod";
-import type { InputError } from "../../config/input-error.js";
+import { InputError } from "../../config/input-error.js";
 import type { Settings } from "../../config/settings.js";
 import type { Engine } from "../../engine/engine.js";
 import { CommandId } from "../../protocol/commands.js";
-import { Fault } from "../../protocol/errors.js";
+import { Fault, Refusal } from "../../protocol/errors.js";
 import { Name } from "../../protocol/names.js";
 import type { Roster } from "../../protocol/roster.js";
 import type { Access } from "../access.js";
@@ -65,4 +65,15 @@ export function answers<Good extends Record<number, unknown>>(
 /** The address at which the caller reached this server. */
 export function ownAddress({ headers, host }: FastifyRequest): string {
   return `${headers["x-forwarded-proto"] === "https" ? "https" : "http"}://${host}`;
+}
+
+export async function namedRoster({ rosters }: Pick<Services, "rosters">, name: string): Promise<Roster> {
+  const offered = await rosters();
+  const roster = offered.get(name);
+  if (roster instanceof InputError) throw roster;
+  if (roster) return roster;
+  throw new Refusal(
+    "not_found",
+    `There is no such roster. There are: ${[...offered.keys()].join(", ") || "none"}.`,
+  );
 }

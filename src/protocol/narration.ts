@@ -1,6 +1,7 @@
-import type { Citation, EndCause, EventOf, ReplyStatus } from "../../protocol/events.js";
-import type { SessionState } from "../../protocol/state.js";
-import type { Usage } from "../../protocol/usage.js";
+// Events in words, as the terminal and the web room show them.
+import type { Citation, EndCause, EventOf, ReplyStatus } from "./events.js";
+import type { SessionState, ToolUse } from "./state.js";
+import type { Usage } from "./usage.js";
 
 interface Seat {
   name: string;
@@ -10,7 +11,7 @@ interface Seat {
 
 const BRIEF_CHARS = 200;
 
-const ENDINGS: Record<EndCause, string> = {
+export const ENDINGS: Record<EndCause, string> = {
   goal: "goal reached",
   max_turns: "turn limit",
   budget: "budget spent",
@@ -39,12 +40,7 @@ export function describeRewind(dropped: { speaker: string }[]): string | undefin
 }
 
 /** Whoever approves a call has to see all of its arguments. */
-export function describeCall({
-  speaker,
-  name,
-  arguments: given,
-  needs_approval,
-}: EventOf<"tool_call">): string {
+export function describeCall({ name, arguments: given, needs_approval }: ToolUse, speaker: string): string {
   const call = `${name}${given ? ` ${JSON.stringify(given)}` : ""}`;
   if (!needs_approval) return `${speaker} calls ${brief(call)}`;
   return `${speaker} asks to call ${call}\n${given ? "Answer with /approve or /deny." : "A host has to approve it."}`;
@@ -67,7 +63,10 @@ function brief(text: string): string {
   return text.length > BRIEF_CHARS ? `${line}…` : line;
 }
 
-export function describeReplyEnd({ speaker, status }: EventOf<"complete">): string | undefined {
+export function describeReplyEnd({
+  speaker,
+  status,
+}: Pick<EventOf<"complete">, "speaker" | "status">): string | undefined {
   return REPLY_ENDINGS[status] && `${speaker} ${REPLY_ENDINGS[status]}.`;
 }
 

@@ -1,0 +1,29 @@
+import { refusalOf } from "../client/link.js";
+import { tokenFor } from "./token.js";
+
+/** Calls a route, with the token for `sessionId` if one is given. Rejects with the server's refusal. */
+export async function api<Answer>(path: string, body?: object, sessionId?: string): Promise<Answer> {
+  const token = tokenFor(sessionId);
+  const response = await fetch(`/v1${path}`, {
+    method: body ? "POST" : "GET",
+    headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) },
+    body: body && JSON.stringify(body),
+  }).catch(() => {
+    throw new Error("The server cannot be reached.");
+  });
+  const answer = await response.json();
+  if (!response.ok) throw refusalOf(answer.error);
+  return answer;
+}
+
+export async function startSession(body: object): Promise<void> {
+  location.assign(`/s/${(await api<{ id: string }>("/sessions", body)).id}`);
+}
+
+export function download(name: string, text: string): void {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
+  link.download = name;
+  link.click();
+  URL.revokeObjectURL(link.href);
+}

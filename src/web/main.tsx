@@ -1,0 +1,22 @@
+import "./no-eval.js";
+import { lazy, type ReactNode, Suspense } from "react";
+import { createRoot } from "react-dom/client";
+import { Lobby } from "./lobby/lobby.js";
+import { Room } from "./room/room.js";
+import "./styles/base.css";
+import "./styles/pages.css";
+import "./styles/room.css";
+import { adoptToken } from "./token.js";
+
+const Builder = lazy(() => import("./builder/builder.js"));
+
+/** Each view is a page of its own, so links, history and focus work as the browser makes them. */
+function view(): ReactNode {
+  const [, first, second, third] = location.pathname.split("/");
+  const id = first === "s" ? second : first === "embed" ? third : undefined;
+  adoptToken(id);
+  if (id) return <Room id={id} embedded={first === "embed"} />;
+  return first === "build" ? <Builder /> : <Lobby />;
+}
+
+createRoot(document.getElementById("app") as HTMLElement).render(<Suspense>{view()}</Suspense>);

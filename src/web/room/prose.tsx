@@ -1,0 +1,59 @@
+import { Component, memo, type ReactNode } from "react";
+import Markdown, { type Components } from "react-markdown";
+import gfm from "remark-gfm";
+
+const PLUGINS = [gfm];
+/** Parsing deep nesting or thousands of marks takes seconds, so such a message is shown as it was typed. */
+const MAX_MARKS = 2000;
+const DEEP = /^(?:[ \t]*(?:>|[-*+] |\d+[.)] )){20}/m;
+
+function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
+  if (!href || !/^(https?:\/\/|mailto:)/i.test(href)) return children;
+  return (
+    <a href={href} title={href} target="_blank" rel="noreferrer nofollow">
+      {children}
+    </a>
+  );
+}
+
+const Heading = ({ children }: { children?: ReactNode }): ReactNode => <p className="heading">{children}</p>;
+
+// An image is a link, since loading it would tell its host who is reading, and can carry the talk away in its address.
+const PARTS: Components = {
+  a: Link,
+  img: ({ src, alt }) => <Link href={src}>[image{alt && `: ${alt}`}]</Link>,
+  input: ({ checked }) => (checked ? "☑" : "☐"),
+  ...{ h1: Heading, h2: Heading, h3: Heading, h4: Heading, h5: Heading, h6: Heading },
+};
+
+/** GitHub-flavoured Markdown, in which HTML stays text. */
+export const Prose = memo(function Prose({ text }: { text: string }): ReactNode {
+  const typed = <p className="typed">{text}</p>;
+  const isHeavy = DEEP.test(text) || (text.match(/[*_[\]~|<]/g)?.length ?? 0) > MAX_MARKS;
+  return (
+    <div className="prose" dir="auto">
+      {isHeavy ? (
+        typed
+      ) : (
+        <Guard instead={typed}>
+          <Markdown remarkPlugins={PLUGINS} components={PARTS}>
+            {text}
+          </Markdown>
+        </Guard>
+      )}
+    </div>
+  );
+});
+
+/** One message that the parser cannot take must not blank the room for everyone. */
+class Guard extends Component<{ instead: ReactNode; children: ReactNode }, { failed: boolean }> {
+  override state = { failed: false };
+
+  static getDerivedStateFromError(): { failed: boolean } {
+    return { failed: true };
+  }
+
+  override render(): ReactNode {
+    return this.state.failed ? this.props.instead : this.props.children;
+  }
+}

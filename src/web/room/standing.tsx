@@ -1,0 +1,77 @@
+import type { ReactNode } from "react";
+import { awaitingApproval } from "../../protocol/fold-tools.js";
+import { ENDINGS } from "../../protocol/narration.js";
+import { statusOf } from "../../protocol/state.js";
+import { Problem } from "../parts.js";
+import type { RoomProps } from "./table.js";
+
+/** What the room is doing or waiting for, and how it ended. */
+export function Standing({ live, isHost }: Omit<RoomProps, "ask">): ReactNode {
+  const { state, trouble, connected, give } = live;
+  const { end, pause } = state;
+  const resume = (label: string): ReactNode =>
+    isHost && (
+      <button type="button" className="small" onClick={() => give({ type: "resume" })}>
+        {label}
+      </button>
+    );
+  return (
+    <div className="standing column">
+      <Problem>{trouble}</Problem>
+      {end ? (
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: a long outcome scrolls
+        <section className="card ending" aria-label="Ending" tabIndex={0}>
+          <h2>
+            Ended: {ENDINGS[end.cause]} {resume("Reopen")}
+          </h2>
+          <p>{end.reason}</p>
+          {end.outcome && <Value value={end.outcome} />}
+          {end.outcome_error && <p className="quiet">No outcome: {end.outcome_error}</p>}
+        </section>
+      ) : (
+        <p className="quiet" role="status">
+          {connected ? doing(live) : "The connection was lost. Reconnecting…"} {pause && resume("Carry on")}
+        </p>
+      )}
+    </div>
+  );
+}
+
+function doing({ state }: RoomProps["live"]): string {
+  const { ending, pause, open, hold } = state;
+  if (ending) return "Writing the outcome…";
+  if (pause) return [pause.reason ?? "Paused.", pause.error?.message].filter(Boolean).join(" ");
+  if (awaitingApproval(state).length > 0) return "A tool call waits for a host's approval.";
+  if (open) return `${open.message.speaker} is speaking…`;
+  if (statusOf(state) === "running") return "Choosing who speaks next…";
+  return `Holding: ${hold?.reason ?? "waiting for a person."}`;
+}
+
+function Value({ value }: { value: unknown }): ReactNode {
+  if (typeof value !== "object" || value === null) return String(value);
+  const entries = Object.entries(value);
+  if (entries.length === 0) return "none";
+  if (Array.isArray(value)) {
+    return (
+      <ul>
+        {entries.map(([key, inner]) => (
+          <li key={key}>
+            <Value value={inner} />
+          </li>
+        ))}
+      </ul>
+    );
+  }
+  return (
+    <dl>
+      {entries.map(([key, inner]) => (
+        <div key={key}>
+          <dt>{key}</dt>
+          <dd>
+            <Value value={inner} />
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}

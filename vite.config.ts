@@ -1,0 +1,20 @@
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  root: "src/web",
+  logLevel: "warn",
+  build: {
+    outDir: "../../dist/web",
+    emptyOutDir: true,
+    // Inlined assets and the preload polyfill would need a looser content security policy.
+    assetsInlineLimit: 0,
+    modulePreload: { polyfill: false },
+    reportCompressedSize: false,
+    chunkSizeWarningLimit: 800,
+    license: { fileName: "licences.md" },
+    rolldownOptions: {
+      input: { app: "src/web/index.html", embed: "src/web/embed.ts" },
+      output: { entryFileNames: ({ name }) => (name === "embed" ? "embed.js" : "assets/[name]-[hash].js") },
+    },
+  },
+});
