@@ -27,7 +27,7 @@ afterAll(async () => (await browser)?.close());
 
 /** A page in a browser of its own. The test fails on a script error, a breach of the policy or a request elsewhere. */
 export async function visit(url, { origins = [], ...options } = {}) {
-  browser ??= chromium.launch({ executablePath });
+  browser ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
   const context = await (await browser).newContext({
     permissions: ["clipboard-read", "clipboard-write"],
     ...options,
