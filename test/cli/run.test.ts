@@ -20,7 +20,8 @@ async function takenPort() {
 test.each(readdirSync(`${ROOT}/sessions`))(
   "%s runs to an orderly end on the mock, the same way twice",
   async (file) => {
-    const run = () => roundtable(["run", `${ROOT}/sessions/${file}`, "--mock"]);
+    const config = `${ROOT}/examples/folder-review/roundtable.yaml`;
+    const run = () => roundtable(["run", `${ROOT}/sessions/${file}`, "--mock", "--config", config]);
     const [first, second] = await Promise.all([run(), run()]);
     expect(first).toMatchObject({ code: 0, stdout: expect.stringMatching(/: \[mock\] .*# Ended/s) });
     expect(second.stdout).toBe(first.stdout);

@@ -60,7 +60,7 @@ test.each([
   ["This model's maximum context length is 8192 tokens. However, you requested 10100 tokens.", 8192],
   ["prompt is too long: 10100 tokens > 9000 maximum", 9000],
   ["request (10100 tokens) exceeds the available context size (4096 tokens)", 4096],
-  ["Please reduce the length of the messages.", 8005],
+  ["Please reduce the length of the messages.", 8008],
 ])("the window is learnt from: %s", async (message, contextWindow) => {
   const { fake, model, reply } = await named("lab", "m");
   fake.replies.push(httpError(400, { error: { message } }));

@@ -253,7 +253,7 @@ test("a guest host invites to no more than they have, and their invites fall wit
   expect(friend.expires_at).toBe(host.expires_at);
   const [socket, sse, bystander] = [
     await friend.join(id),
-    await listen(friend.link.replace("?", "/stream?")),
+    await listen(`${server.url}/v1/sessions/${id}/stream?token=${friend.token}`),
     await ana.join(id),
   ];
   await server.api("DELETE", `${invites}/${host.id}`);

@@ -176,7 +176,8 @@ test.each([
   [{ roster: { bots: ["bots/ada.yaml"] } }, 400, "file"],
   [{ roster: { bots: [{ name: "Ada", sytem_prompt: "x" }] } }, 400, "did you mean `system_prompt`"],
   [{ roster: { bots: BOTS, provider: "gemini" } }, 400, "GEMINI_API_KEY"],
-  [{ roster: { bots: BOTS }, topic: "x".repeat(2 ** 20) }, 413, "1 MiB"],
+  [{ roster: { bots: BOTS }, topic: "x".repeat(2 ** 20) }, 400, "32000 characters"],
+  [{ roster: { bots: [{ name: "Ada", system_prompt: "x".repeat(2 ** 20) }] } }, 413, "1 MiB"],
   [{ topic: "Hi" }, 400, "roster"],
 ])("bad new session %# gets $1", async (body, status, words) => {
   const answer = await (await openServer()).api("POST", "/v1/sessions", body);

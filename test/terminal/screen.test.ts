@@ -25,6 +25,7 @@ test("a session reads as a chat, wrapped at words", async () => {
     "",
     "· Holding: Ana should answer.",
     "· Ended (goal reached): Nine dollars.",
+    "· Ada's tokens: 1,200 in, 34 out",
     "· Tokens: 1,200 in, 34 out",
   ]);
 });

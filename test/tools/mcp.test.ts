@@ -68,7 +68,7 @@ describe("server-everything", () => {
       { duration: 50 },
       { signal: abort.signal, onSlow },
     );
-    expect(slow).toEqual({ status: "error", content: expect.stringContaining("cancelled") });
+    expect(slow).toEqual({ status: "error", uncertain: true, content: expect.stringContaining("cancelled") });
     expect(onSlow.mock.calls).toEqual([[0.2]]);
     expect((await call("all.get-sum", { a: 2, b: 3 })).content).toContain("5");
   });
