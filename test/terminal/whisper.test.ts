@@ -13,7 +13,7 @@ test("/invite in run makes a link that join takes, and /whisper reaches one bot 
     env: { ...fake.env, ROUNDTABLE_TOKEN: TOKEN },
   });
   run.child.stdin.write("/invite Ben Stone\n/whisper ada park swordfish\n");
-  const [, link] = await run.printed(/as a speaker: npx roundtable join '(\S+)'/);
+  const [, link] = await run.printed(/as a speaker, .* npx roundtable join '(\S+)'/);
   await run.printed(
     /Ana \(whispering to Ada Park\): swordfish\nAda Park \(whispering to Ana\): Mum is the word\.\n/,
   );
@@ -36,7 +36,7 @@ test("join uses the operator's token on loopback, where /invite and /regenerate 
   const input = "/invite watcher\n/regenerate\n";
   const { stdout, stderr } = await roundtable(["join", server.url + path, "--name", "Ben"], { env, input });
   expect(stdout).toContain("# Ada's message was taken back.\nAda: Second.");
-  const [, token] = /as a watcher: .*token=([\w-]+)'/.exec(stderr);
+  const [, token] = /as a watcher, .*token=([\w-]+)'/.exec(stderr);
   expect((await server.join(id, { token })).frames[0].you.role).toBe("watcher");
 });
 
