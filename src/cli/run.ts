@@ -64,10 +64,9 @@ function withFlags(roster: Roster, flags: RunFlags): Roster {
     if (!text.success) throw new InputError(`--${key}: ${describeIssues(text.error.issues)}`);
   }
   const vars = Object.fromEntries(pairsOf("--var", flags.var));
-  const result = resolveRoster(roster, { topic, goal, vars, seed: wholeNumber("--seed", flags.seed, 0) });
+  const seed = wholeNumber("--seed", flags.seed, 0);
   const max_turns = wholeNumber("--max-turns", flags.maxTurns, 1);
-  if (max_turns)
-    result.limits = { ...roster.limits, max_turns, min_turns: Math.min(roster.limits.min_turns, max_turns) };
+  const result = resolveRoster(roster, { topic, goal, vars, seed, max_turns });
   // The settings hold these two flags, and apply wherever a roster names nothing.
   if (flags.model !== undefined) result.model = undefined;
   if (flags.provider && roster.provider && flags.provider !== roster.provider) {

@@ -1,16 +1,17 @@
 import { nanoid } from "nanoid";
 import type { Command } from "../protocol/commands.js";
-import { Refusal, type RefusalCode } from "../protocol/errors.js";
-import { type Frame, type FrameOf, PROTOCOL_VERSION } from "../protocol/frames.js";
+import { Refusal, type RefusalCode, RoundtableError } from "../protocol/errors.js";
+import type { Frame, FrameOf } from "../protocol/frames.js";
 import { LIMITS } from "../protocol/limits.js";
+import { PROTOCOL_VERSION } from "../protocol/version.js";
 import { isStored } from "./is-stored.js";
 import { type Link, openLink, refusalOf, type SocketConstructor } from "./link.js";
 
 export interface ClientOptions {
   /** The session's WebSocket address, with `name` and `token` in its query where they are needed. */
   url: string | URL;
-  /** The browser's own, or the `ws` package's. */
-  WebSocket: SocketConstructor;
+  /** By default the global one. Node 20 has none: pass the `ws` package's. */
+  WebSocket?: SocketConstructor;
   /** The last `seq` that the caller already has. */
   after?: number;
   /** Gets each stored event once and in order, and a `welcome` on every connection. */
@@ -18,7 +19,8 @@ export interface ClientOptions {
   /** A connection was lost or could not be made. Another is tried unless this calls `close`. */
   onDrop?(reason: string): void;
   /** The server will not have this client, which is now closed. */
-  onRefused(refusal: Refusal): void;
+  onRefused?(refusal: Refusal): void;
+  /** @internal */
   timing?: Partial<typeof TIMING>;
 }
 
@@ -34,7 +36,11 @@ const TIMING = {
 
 const MAX_WAITING = 1000;
 const RESEND_MS = 2 * (1000 / LIMITS.commandsPerSecond);
-const WORTH_RESENDING = new Set<string>(["rate_limited", "shutting_down"] satisfies RefusalCode[]);
+const WORTH_RESENDING = new Set<string>([
+  "rate_limited",
+  "shutting_down",
+  "unavailable",
+] satisfies RefusalCode[]);
 
 interface Waiting {
   id: string;
@@ -81,13 +87,20 @@ export class Client {
 
   /** Unacknowledged commands are rejected. The first of them may still have been applied. */
   close(): void {
-    this.stop(new Error("The connection was closed before the server answered."));
+    this.stop(new RoundtableError("closed", "The connection was closed before the server answered."));
   }
 
   private connect(): Link {
     const url = new URL(this.options.url);
     url.searchParams.set("after", String(this.after));
-    return openLink(new this.options.WebSocket(url.href), this.timing, {
+    url.protocol = url.protocol.replace("http", "ws");
+    const { WebSocket = (globalThis as Pick<ClientOptions, "WebSocket">).WebSocket } = this.options;
+    if (!WebSocket)
+      throw new Refusal(
+        "invalid_request",
+        "There is no global WebSocket here. Pass the ws package's as WebSocket.",
+      );
+    return openLink(new WebSocket(url.href), this.timing, {
       onFrame: (frame) => this.receive(frame),
       onLost: (reason) => this.reconnect(reason),
       // After a crash, a session stays claimed until its dead owner's lease has run out.
@@ -155,7 +168,7 @@ export class Client {
 
   private refuse(refusal: Refusal): void {
     this.stop(refusal);
-    this.options.onRefused(refusal);
+    this.options.onRefused?.(refusal);
   }
 
   private stop(cause: Error): void {

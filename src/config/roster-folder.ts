@@ -1,5 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { join, parse } from "node:path";
+import { Refusal } from "../protocol/errors.js";
 import type { Roster } from "../protocol/roster.js";
 import { InputError } from "./input-error.js";
 import { reasonOf } from "./read-file.js";
@@ -31,4 +32,12 @@ export async function loadRosterFolder(
     }
   }
   return rosters;
+}
+
+export function rosterNamed(offered: Map<string, Roster | InputError>, name: string): Roster {
+  const roster = offered.get(name);
+  if (roster instanceof InputError) throw roster;
+  if (roster) return roster;
+  const names = [...offered.keys()].join(", ") || "none";
+  throw new Refusal("not_found", `There is no such roster. There are: ${names}.`);
 }

@@ -7,6 +7,7 @@ import { Refusal } from "../protocol/errors.js";
 import type { Draft } from "../protocol/events.js";
 import { type SessionState, statusOf } from "../protocol/fold.js";
 import type { Roster } from "../protocol/roster.js";
+import type { TurnOrder } from "../protocol/turn-order.js";
 import { modelsOf, refuseUnusableModels } from "../session/affordable.js";
 import { refuseUnfitBot } from "../session/fit.js";
 import { ownershipLost } from "../session/journal.js";
@@ -37,6 +38,7 @@ export interface EngineOptions {
   log: Logger;
   ceilings?: Ceilings;
   dailyCostUsd?: number;
+  turnOrder?: TurnOrder;
   /** How long a session with no client and nothing to do stays in memory. */
   idleMs?: number;
 }
@@ -72,6 +74,7 @@ export class Engine {
       ceilings,
       toolbox: options.toolbox,
       library: options.library,
+      turnOrder: options.turnOrder,
       hasDailyCap: this.dailyCap !== undefined,
       spentBudget: (state, usage) => spentBudget(state, ceilings, usage) ?? this.dailyCap?.reached,
       modelFor: (choice) => options.models.get(choice),

@@ -7,6 +7,8 @@ export interface Outlet {
   send(frame: Frame): void;
   /** Sends history, and resolves when the client has taken it or has gone. */
   replay(frames: Frame[]): Promise<void>;
+  /** The session has ended, holds or is paused, and the client has been sent all of it. */
+  rest?(): void;
   /** The room has put the client out. */
   close(why: Refusal): void;
 }

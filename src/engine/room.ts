@@ -2,9 +2,10 @@ import type { Command } from "../protocol/commands.js";
 import { Refusal } from "../protocol/errors.js";
 import type { SessionEvent } from "../protocol/events.js";
 import { awaitingApproval } from "../protocol/fold-tools.js";
-import { type Frame, PROTOCOL_VERSION } from "../protocol/frames.js";
+import type { Frame } from "../protocol/frames.js";
 import { HOST, nameKey, sameName } from "../protocol/names.js";
 import { type SessionState, statusOf } from "../protocol/state.js";
+import { PROTOCOL_VERSION } from "../protocol/version.js";
 import { sessionView, visibleTo } from "../protocol/visibility.js";
 import { refuseBotName } from "../session/say.js";
 import { Session } from "../session/session.js";
@@ -49,6 +50,7 @@ export class Room {
   readonly session: Session;
   private readonly members = new Set<Member>();
   private readonly merger = new PieceMerger((frame) => this.broadcast(frame));
+  private restCheck?: NodeJS.Immediate;
   private presenceTimer?: NodeJS.Timeout;
   private touchedAt = performance.now();
   private closedFor?: Refusal;
@@ -173,10 +175,12 @@ export class Room {
     member.live = true;
     for (const frame of this.session.catchUp()) this.deliver(member, frame);
     this.announcePresence();
+    this.announceRest();
   }
 
   private broadcast(frame: Frame): void {
     for (const member of this.members) if (member.live) this.deliver(member, frame);
+    if ("session_id" in frame || frame.type === "error") this.announceRest();
   }
 
   private deliver({ viewer, outlet }: Member, frame: Frame): void {
@@ -197,6 +201,18 @@ export class Room {
       unattended: left && people.length === 0,
       hostless: left && hosts.length === 0,
     };
+  }
+
+  /** Events that were stored together are judged together: the first alone may look like a rest. */
+  private announceRest(): void {
+    if (this.restCheck || statusOf(this.state) === "running") return;
+    this.restCheck = setImmediate(() => {
+      this.restCheck = undefined;
+      const status = statusOf(this.state);
+      // With nobody to wait for, a hold is about to become an ending.
+      if (status === "running" || (status === "holding" && this.unattended)) return;
+      for (const { live, outlet } of this.members) if (live) outlet.rest?.();
+    });
   }
 
   private announcePresence(): void {

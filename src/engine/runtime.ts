@@ -4,14 +4,17 @@ import type { Progress } from "../models/embedded/index.js";
 import { Models } from "../models/registry.js";
 import type { Roster } from "../protocol/roster.js";
 import type { SessionState } from "../protocol/state.js";
+import type { ToolSettings } from "../protocol/tool-settings.js";
 import { modelsOf } from "../session/affordable.js";
 import { Store } from "../store/store.js";
 import { Knowledge } from "../tools/knowledge/index.js";
 import { Tools } from "../tools/tools.js";
 import { Engine, type EngineOptions } from "./engine.js";
 
-export interface RuntimeOptions extends Pick<EngineOptions, "idleMs"> {
+export interface RuntimeOptions extends Pick<EngineOptions, "idleMs" | "turnOrder"> {
   log: Logger;
+  /** A program's own, beside those of the settings. */
+  tools?: Pick<ToolSettings, "servers" | "functions">;
   /** In bytes. */
   onDownload?(progress: Progress): void;
   /** In documents. */
@@ -34,16 +37,17 @@ export interface Runtime {
 export async function openRuntime(settings: Settings, options: RuntimeOptions): Promise<Runtime> {
   const { log, idleMs, retryBaseMs, onWarning = (line) => log.warn(line) } = options;
   const { showThinking, ceilings, dailyCostUsd } = settings;
+  const servers = { ...settings.tools.servers, ...options.tools?.servers };
+  const toolbox = new Tools({ ...settings.tools, ...options.tools, servers }, { log });
   const store = await Store.open(settings.dataDir);
   const models = new Models(settings.models, { log, retryBaseMs, onProgress: options.onDownload });
-  const toolbox = new Tools(settings.tools, { log });
   const library = new Knowledge(settings.knowledge, {
     index: store.passages,
     cacheDir: settings.models.cacheDir,
     onProgress: options.onIndexing,
     onWarning,
   });
-  const parts = { store, models, toolbox, library, log };
+  const parts = { store, models, toolbox, library, log, turnOrder: options.turnOrder };
   const engine = await Engine.open({ ...parts, showThinking, ceilings, dailyCostUsd, idleMs });
   return {
     engine,

@@ -1,5 +1,3 @@
-import { z } from "zod";
-
 /** Why a command or request was refused, with the HTTP status for it. */
 export const REFUSALS = {
   invalid_json: 400,
@@ -20,22 +18,38 @@ export const REFUSALS = {
   rate_limited: 429,
   internal: 500,
   shutting_down: 503,
+  unavailable: 503,
   storage_failed: 507,
 } as const;
 export type RefusalCode = keyof typeof REFUSALS;
 
-/** Something asked for was not done, and nothing changed. The message is safe to show to whoever asked. */
-export class Refusal extends Error {
+/** Every error that a program gets from the library. Its `code` is stable, and its message is not. */
+export class RoundtableError extends Error {
   constructor(
-    readonly code: RefusalCode,
+    readonly code: string,
     message: string,
+    options?: ErrorOptions,
   ) {
-    super(message);
+    super(message, options);
   }
 }
 
-export const Fault = z.object({ code: z.string(), message: z.string() });
-export type Fault = z.infer<typeof Fault>;
+/** Something asked for was not done, and nothing changed. The message is safe to show to whoever asked. */
+export class Refusal extends RoundtableError {
+  override readonly name = "Refusal";
+
+  constructor(
+    override readonly code: RefusalCode,
+    message: string,
+  ) {
+    super(code, message);
+  }
+}
+
+export interface Fault {
+  code: string;
+  message: string;
+}
 
 /** WebSocket close codes. A connection refused for a reason above is closed with 4000 plus its HTTP status. */
 export const CLOSE = { goingAway: 1001, frameTooLarge: 1009, tooSlow: 4008 } as const;

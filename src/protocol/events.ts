@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { Attachment } from "./attachments.js";
-import { Fault } from "./errors.js";
 import { Bot, BotChanges, LimitChanges, Roster } from "./roster.js";
 import { Usage } from "./usage.js";
+
+export const Fault = z.object({ code: z.string(), message: z.string() });
 
 const stamp = {
   session_id: z.string(),

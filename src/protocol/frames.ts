@@ -1,9 +1,8 @@
 import { z } from "zod";
-import { Citation, EndCause, outcome, ReplyStatus, SessionEvent, Status, whisper } from "./events.js";
+import { Citation, EndCause, Fault, outcome, ReplyStatus, SessionEvent, Status, whisper } from "./events.js";
 import { LimitChanges } from "./roster.js";
 import { Usage } from "./usage.js";
-
-export const PROTOCOL_VERSION = 1;
+import { PROTOCOL_VERSION } from "./version.js";
 
 export const Role = z.enum(["watcher", "speaker", "host"]);
 export type Role = z.infer<typeof Role>;
@@ -41,6 +40,7 @@ export type SessionView = z.infer<typeof SessionView>;
 export const SessionRecord = SessionView.extend({
   cause: EndCause.optional(),
   ...outcome,
+  error: Fault.optional().describe("The failure that paused it."),
   last_seq: z.int(),
   instructions: z.string().nullable(),
   limits: LimitChanges,

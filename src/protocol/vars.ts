@@ -10,11 +10,20 @@ export interface Overrides {
   instructions?: string;
   vars?: Record<string, string | number | boolean>;
   seed?: number;
+  /** For the bots that name none of their own. */
+  provider?: string;
+  model?: string;
+  max_turns?: number;
+  outcome?: Roster["outcome"];
 }
 
 /** The roster with its overrides in place and every `{{name}}` filled. A value is never read for names itself. */
-export function resolveRoster(roster: Roster, { vars: given = {}, ...overrides }: Overrides = {}): Roster {
+export function resolveRoster(roster: Roster, laidOver: Overrides = {}): Roster {
+  const { vars: given = {}, max_turns, ...overrides } = laidOver;
   const { vars: declared = {}, ...written } = roster;
+  if (overrides.provider && overrides.provider !== roster.provider) written.model = undefined;
+  if (max_turns !== undefined)
+    written.limits = { ...roster.limits, max_turns, min_turns: Math.min(roster.limits.min_turns, max_turns) };
   const values = new Map(Object.entries({ ...declared, ...given }));
   const used = new Set(Object.keys(declared));
   const laid = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));

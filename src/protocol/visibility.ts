@@ -88,11 +88,13 @@ export function sessionView(viewer: Viewer, state: SessionState): SessionView {
 export function sessionRecord(viewer: Viewer, state: SessionState): SessionRecord {
   const { seq: last_seq, instructions, limits, usage } = state;
   const messages = state.messages.filter((message) => isParty(viewer.name, message));
+  const fault = state.pause?.error;
   const { cause, outcome, outcome_error } = state.end ?? {};
   return {
     ...{ outcome, outcome_error },
     ...sessionView(viewer, state),
     cause,
+    error: fault && (viewer.role === "host" ? fault : withoutDetail(fault)),
     last_seq,
     instructions,
     limits,

@@ -13,6 +13,7 @@ import { isLoopback } from "./guard.js";
 import { addOpenApi } from "./openapi.js";
 import { commandRoutes } from "./routes/commands.js";
 import { embedRoutes } from "./routes/embed.js";
+import { hookRoutes } from "./routes/hooks.js";
 import { inviteRoutes } from "./routes/invites.js";
 import { liveRoutes } from "./routes/live.js";
 import { readingRoutes } from "./routes/reading.js";
@@ -74,6 +75,7 @@ export async function startServer(
     liveRoutes,
     toolRoutes,
     embedRoutes,
+    hookRoutes,
   ])
     routes(app, services);
   await addWeb(app, services);

@@ -10,19 +10,22 @@ const encode = onceEach(
     `${"seq" in frame ? `id: ${frame.seq}\n` : ""}event: ${frame.type}\ndata: ${JSON.stringify(frame)}\n\n`,
 );
 
+/** Tells a stream that has ended as it was asked to from one that was cut. */
+const REST = 'event: rest\ndata: {"type":"rest"}\n\n';
+
 /** How long a client has to read the last of an ended stream. */
 const LINGER_MS = 5000;
 
 /** One client's stream of server-sent events. A refusal before the first frame is an ordinary HTTP error. */
 export async function streamEvents(
   reply: FastifyReply,
-  { room, caller, after }: Admission,
+  { room, caller, after, until }: Admission & { until?: "rest" },
   heartbeatMs: number,
 ): Promise<void> {
   const response = reply.raw;
   if (response.destroyed) return;
   let membership: Membership | undefined;
-  const outlet = new WireOutlet({
+  const outlet = new WireOutlet<"rest">({
     encode,
     write(bytes, taken) {
       if (!response.headersSent) {
@@ -36,10 +39,11 @@ export async function streamEvents(
     end(why) {
       membership?.leave();
       if (why === "too_slow") return void response.destroy();
-      response.end(encode({ type: "error", code: why.code, message: why.message }));
+      response.end(why === "rest" ? REST : encode({ type: "error", code: why.code, message: why.message }));
       setTimeout(() => response.destroy(), LINGER_MS).unref();
     },
   });
+  if (until) outlet.rest = () => outlet.close("rest");
   membership = room.join(caller, after, outlet);
   const heartbeat = setInterval(() => outlet.send({ type: "ping" }), heartbeatMs);
   response.on("close", () => {

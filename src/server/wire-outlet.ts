@@ -13,24 +13,25 @@ export interface Admission {
 }
 
 /** A connection to one client, as WebSocket and SSE both have it. */
-export interface Wire {
+export interface Wire<Cause> {
   encode(frame: Frame): Buffer;
   /** `taken` is called once the system has the bytes, or the connection is gone. */
   write(bytes: Buffer, taken?: () => void): void;
   queuedBytes(): number;
-  end(why: Refusal | "too_slow"): void;
+  end(why: Refusal | "too_slow" | Cause): void;
 }
 
 const REPLAY_BATCH_BYTES = 128 * 1024;
 
 /** Sends frames down a wire without ever holding much for a client that does not read. */
-export class WireOutlet implements Outlet {
+export class WireOutlet<Cause = never> implements Outlet {
+  rest?: () => void;
   private ended = false;
   /** History on its way. It is paced, so it does not count against the client. */
   private replaying = 0;
   private stopWaiting?: () => void;
 
-  constructor(private readonly wire: Wire) {}
+  constructor(private readonly wire: Wire<Cause>) {}
 
   send(frame: Frame): void {
     if (this.ended) return;
@@ -55,7 +56,7 @@ export class WireOutlet implements Outlet {
     }
   }
 
-  close(why: Refusal | "too_slow"): void {
+  close(why: Refusal | "too_slow" | Cause): void {
     if (this.ended) return;
     this.ended = true;
     this.stopWaiting?.();

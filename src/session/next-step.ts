@@ -22,6 +22,7 @@ export type Step =
   | { kind: "go_on"; turn: Message }
   | { kind: "conclude" }
   | { kind: "decide" }
+  | { kind: "own_order" }
   | { kind: "check_goal" };
 
 /** What the table does next, when no model call is under way. These are the rules, in order of precedence. */
@@ -63,6 +64,7 @@ export function nextStep(state: SessionState, world: World): Step {
   }
 
   if (orchestrated) return { kind: "decide" };
+  if (roster.turn_order === "manual" && world.turnOrder) return { kind: "own_order" };
 
   const next = nextInOrder(state, world.random);
   if (next) return take({ action: "select_speaker", bot_name: next.name, by: "turn_order" });

@@ -12,6 +12,7 @@ import { DecisionCall } from "./decision-call.js";
 import { Journal } from "./journal.js";
 import { nextStep } from "./next-step.js";
 import { OutcomeCall } from "./outcome-call.js";
+import { OwnOrderCall } from "./own-order-call.js";
 import { ReplyCall, type TurnHead } from "./reply-call.js";
 import type { Cause } from "./stamp.js";
 import { ToolRun } from "./tool-run.js";
@@ -148,6 +149,9 @@ export class Session {
           break;
         case "conclude":
           this.begin(new OutcomeCall(this.state, this.world));
+          break;
+        case "own_order":
+          this.begin(new OwnOrderCall(this.state, this.world));
           break;
         case "decide":
         case "check_goal":

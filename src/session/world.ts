@@ -4,6 +4,7 @@ import type { Ceilings } from "../protocol/budget.js";
 import type { Frame } from "../protocol/frames.js";
 import type { ModelChoice } from "../protocol/model-settings.js";
 import type { SessionState } from "../protocol/state.js";
+import type { TurnOrder } from "../protocol/turn-order.js";
 import type { Usage } from "../protocol/usage.js";
 import type { Library } from "../tools/library.js";
 import type { Toolbox } from "../tools/toolbox.js";
@@ -26,6 +27,8 @@ export interface World {
   spentBudget(state: SessionState, usage?: Usage): string | undefined;
   toolbox: Toolbox;
   library: Library;
+  /** Chooses the speakers of sessions whose order is `manual`. */
+  turnOrder?: TurnOrder;
   audience(): Company;
   /** Called with each event once it is stored and folded, and with each piece of a reply. Must not throw. */
   emit(frame: Frame): void;

@@ -1,5 +1,6 @@
 import { closest, distance } from "fastest-levenshtein";
 import type { Logger } from "pino";
+import { Refusal } from "../protocol/errors.js";
 import { ToolName, type ToolSettings, WEB_FETCH } from "../protocol/tool-settings.js";
 import { httpTool } from "./http-tool.js";
 import { McpSource } from "./mcp-source.js";
@@ -99,7 +100,7 @@ export class Tools implements Toolbox {
     const fault = this.#sources.has(name)
       ? "another tool or server has this name"
       : ToolName.safeParse(name).error?.issues[0]?.message;
-    if (fault) throw new Error(`Tool \`${name}\`: ${fault}`);
+    if (fault) throw new Refusal("invalid_request", `Tool \`${name}\`: ${fault}`);
     this.#sources.set(name, source);
   }
 

@@ -45,9 +45,11 @@ export function liveRoutes(app: App, { engine, access, settings }: Services): vo
         operationId: "streamSession",
         summary: "Follow a session as server-sent events",
         description:
-          "Each event is named by its frame's `type`, and a stored one has its `seq` as id. The stream does not end by itself.",
+          "Each event is named by its frame's `type`, and a stored one has its `seq` as id. Without `until` the stream does not end by itself.",
         params: SessionPath,
-        querystring: LiveQuery,
+        querystring: LiveQuery.extend({
+          until: z.literal("rest").optional().describe("End once the session has ended, holds or is paused."),
+        }),
         headers: z.object({ "last-event-id": Seq.optional().describe("Takes the place of `after`.") }),
         response: answers({
           200: { description: "Frames.", content: { "text/event-stream": { schema: StreamEvent } } },
@@ -59,7 +61,12 @@ export function liveRoutes(app: App, { engine, access, settings }: Services): vo
       const caller = await access.caller(request, request.query.name);
       await streamEvents(
         reply,
-        { room, caller, after: request.headers["last-event-id"] ?? request.query.after },
+        {
+          room,
+          caller,
+          until: request.query.until,
+          after: request.headers["last-event-id"] ?? request.query.after,
+        },
         heartbeatMs,
       );
     },

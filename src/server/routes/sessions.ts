@@ -7,7 +7,7 @@ import { Refusal } from "../../protocol/errors.js";
 import { Status } from "../../protocol/events.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { HOST } from "../../protocol/names.js";
-import { Roster, Seed, Speech, Vars } from "../../protocol/roster.js";
+import { Roster, rosterKeys, Seed, Speech, Vars } from "../../protocol/roster.js";
 import { resolveRoster } from "../../protocol/vars.js";
 import { BODY_LIMIT } from "../errors.js";
 import {
@@ -35,6 +35,10 @@ const NewSession = z
     instructions: Speech.optional(),
     vars: Vars.optional(),
     seed: Seed.optional(),
+    provider: rosterKeys.provider,
+    model: rosterKeys.model,
+    max_turns: z.int().positive().optional(),
+    outcome: rosterKeys.outcome,
     attachments: z.array(Attachment).max(LIMITS.attachments).optional(),
     unattended: z.boolean().optional().describe("No person is expected, so it ends where it would hold."),
   })

@@ -8,11 +8,12 @@ import type {
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import { z } from "zod";
-import { InputError } from "../../config/input-error.js";
+import type { InputError } from "../../config/input-error.js";
+import { rosterNamed } from "../../config/roster-folder.js";
 import type { Settings } from "../../config/settings.js";
 import type { Engine } from "../../engine/engine.js";
 import { CommandId } from "../../protocol/commands.js";
-import { Fault, Refusal } from "../../protocol/errors.js";
+import { Fault } from "../../protocol/events.js";
 import { Name } from "../../protocol/names.js";
 import type { Roster } from "../../protocol/roster.js";
 import type { Access } from "../access.js";
@@ -68,12 +69,5 @@ export function ownAddress({ headers, host }: FastifyRequest): string {
 }
 
 export async function namedRoster({ rosters }: Pick<Services, "rosters">, name: string): Promise<Roster> {
-  const offered = await rosters();
-  const roster = offered.get(name);
-  if (roster instanceof InputError) throw roster;
-  if (roster) return roster;
-  throw new Refusal(
-    "not_found",
-    `There is no such roster. There are: ${[...offered.keys()].join(", ") || "none"}.`,
-  );
+  return rosterNamed(await rosters(), name);
 }

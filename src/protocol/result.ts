@@ -1,0 +1,29 @@
+import { z } from "zod";
+import { SessionRecord } from "./frames.js";
+
+/** What a session came to, for a program that does not follow the talk. */
+export const SessionResult = SessionRecord.pick({
+  status: true,
+  cause: true,
+  reason: true,
+  outcome: true,
+  outcome_error: true,
+  error: true,
+  usage: true,
+}).extend({
+  session_id: z.string(),
+  reply: z
+    .object({ speaker: z.string(), text: z.string() })
+    .optional()
+    .describe("The last thing that a bot said aloud."),
+});
+export type SessionResult = z.infer<typeof SessionResult>;
+
+export function resultOf(record: SessionRecord): SessionResult {
+  const { id: session_id, status, cause, reason, outcome, outcome_error, error, usage, messages } = record;
+  const last = messages.findLast(
+    ({ from, to, text, status }) => from === "bot" && !to && text && status !== "failed",
+  );
+  const reply = last && { speaker: last.speaker, text: last.text };
+  return { session_id, status, cause, reason, reply, outcome, outcome_error, error, usage };
+}

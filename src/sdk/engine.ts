@@ -1,0 +1,67 @@
+import { Refusal } from "../protocol/errors.js";
+import type { Door } from "./door.js";
+import { Aborted, asOurs } from "./errors.js";
+import { RemoteDoor } from "./remote-door.js";
+import { jsonSchemaOf } from "./schema.js";
+import type { Engine, EngineOptions, Session } from "./types.js";
+
+const ONLY_IN_PROCESS = ["env", "config", "mcpServers", "tools", "turnOrder"] as const;
+
+/** An engine in this process, or a server's. Close it when you are done. */
+export async function createEngine(options: EngineOptions = {}): Promise<Engine> {
+  const door = await ours(openDoor(options));
+  return {
+    async start(start) {
+      const { roster, topic, goal, instructions, vars, seed, provider, model, attachments, unattended } =
+        start;
+      const outcome = start.outcome && jsonSchemaOf("outcome", start.outcome);
+      const overrides = {
+        topic,
+        goal,
+        instructions,
+        vars,
+        seed,
+        provider,
+        model,
+        max_turns: start.maxTurns,
+        outcome,
+      };
+      const id = await ours(door.create({ roster, attachments, unattended, ...overrides }), "invalid_roster");
+      return handle(door, id);
+    },
+    open: async (id) => handle(door, (await ours(door.record(id))).id),
+    close: () => door.close(),
+  };
+}
+
+async function openDoor(options: EngineOptions): Promise<Door> {
+  // Loaded late, so that a program that talks to a server never loads a database.
+  if (options.url === undefined) return (await import("./local-door.js")).openLocalDoor(options);
+  const misplaced = ONLY_IN_PROCESS.find((key) => options[key] !== undefined);
+  if (misplaced)
+    throw new Refusal(
+      "invalid_request",
+      `${misplaced} cannot go with url: a server has settings and tools of its own.`,
+    );
+  return new RemoteDoor(options.url, options.token);
+}
+
+function handle(door: Door, id: string): Session {
+  return {
+    id,
+    async *frames(following = {}) {
+      const { signal } = following;
+      try {
+        yield* door.frames(id, following);
+      } catch (error) {
+        throw signal?.aborted ? new Aborted(id, { cause: signal.reason }) : asOurs(error);
+      }
+    },
+    send: (command, { name } = {}) => ours(door.send(id, command, name)),
+    record: () => ours(door.record(id)),
+  };
+}
+
+function ours<Value>(work: Promise<Value>, ifBadInput?: "invalid_roster"): Promise<Value> {
+  return work.catch((error: unknown) => Promise.reject(asOurs(error, ifBadInput)));
+}

@@ -1,0 +1,115 @@
+import type { z } from "zod";
+import type { Command } from "../protocol/commands.js";
+import type { EndCause, Status } from "../protocol/events.js";
+import type { Frame, SessionRecord } from "../protocol/frames.js";
+import type { Roster as RosterSchema } from "../protocol/roster.js";
+import type { McpServer, ToolFunction } from "../protocol/tool-settings.js";
+import type { TurnOrder } from "../protocol/turn-order.js";
+import type { Usage } from "../protocol/usage.js";
+
+export type Roster = z.input<typeof RosterSchema>;
+
+/** Made by `tool`. */
+export type Tool = ToolFunction;
+
+/** A schema of Zod 4.2 or later, or of any library that has Standard JSON Schema. */
+export interface Schema<Value> {
+  readonly "~standard": {
+    readonly types?: { readonly output: Value } | undefined;
+    validate(value: unknown): Checked<Value> | Promise<Checked<Value>>;
+    readonly jsonSchema: { input(options: { target: "draft-2020-12" }): Record<string, unknown> };
+  };
+}
+
+type Checked<Value> =
+  | { readonly value: Value; readonly issues?: undefined }
+  | { readonly issues: readonly { readonly message: string }[] };
+
+export interface EngineOptions {
+  /** A server's address. Without it, sessions run in this process. */
+  url?: string;
+  /** The server's operator token. */
+  token?: string;
+  /** Laid over the process's variables. */
+  env?: Record<string, string | undefined>;
+  /** The operator's settings file, if not ./roundtable.yaml. */
+  config?: string;
+  /** By default, warnings and errors go to standard error. */
+  logger?: Record<"debug" | "info" | "warn" | "error", (message: string) => void>;
+  /** As `mcp_servers` in roundtable.yaml. A roster grants them by name. */
+  mcpServers?: Record<string, McpServer>;
+  /** A roster grants them by name. */
+  tools?: Tool[];
+  /** Takes the place of the roster's `turn_order`. */
+  turnOrder?: TurnOrder;
+}
+
+export interface StartOptions<Outcome = unknown> {
+  /** A roster, the path of its file, or the name of one in `sessions/` or on the server. */
+  roster: Roster | string;
+  topic?: string;
+  goal?: string;
+  instructions?: string;
+  vars?: Record<string, string | number | boolean>;
+  seed?: number;
+  provider?: string;
+  model?: string;
+  maxTurns?: number;
+  attachments?: { name: string; text: string }[];
+  outcome?: Schema<Outcome>;
+  /** No person is expected, so the session ends where it would hold. */
+  unattended?: boolean;
+}
+
+export interface QueryOptions<Outcome = unknown> extends EngineOptions, Partial<StartOptions<Outcome>> {
+  /** Continues this session, and starts none. */
+  sessionId?: string;
+  /** Said to the session that is continued. */
+  text?: string;
+  /** Asked about each tool call that needs approval. Without it, they are denied. */
+  approve?(call: { name: string; arguments: Record<string, unknown> }): boolean | Promise<boolean>;
+  signal?: AbortSignal;
+}
+
+export interface Result<Outcome = unknown> {
+  sessionId: string;
+  status: Status;
+  /** Set once it has ended. */
+  cause?: EndCause;
+  /** Why it holds, is paused or has ended. */
+  reason?: string;
+  /** The last thing that a bot said aloud. */
+  reply?: { speaker: string; text: string };
+  outcome?: Outcome;
+  /** Why an ending has no outcome, where one was asked for. */
+  outcomeError?: string;
+  /** Of the whole session. */
+  usage: Usage;
+}
+
+export interface Following {
+  /** The last `seq` that you have; 0 by default. */
+  after?: number;
+  /** Sits at the table under this name, and hears whispers to it. */
+  name?: string;
+  /** Finish once the session has ended, holds or is paused. */
+  untilRest?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface Session {
+  readonly id: string;
+  /** Leaving the loop does not stop the session. */
+  frames(options?: Following): AsyncGenerator<Frame, void>;
+  /** Gives a command as a host, called `Host` by default. Resolves once it is stored. */
+  send(command: Command, options?: { name?: string }): Promise<void>;
+  /** Its state and messages as they are now. */
+  record(): Promise<SessionRecord>;
+}
+
+export interface Engine {
+  start(options: StartOptions): Promise<Session>;
+  /** A stored session. */
+  open(id: string): Promise<Session>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,43 @@
+import { botNamed } from "../protocol/addressing.js";
+import type { Draft } from "../protocol/events.js";
+import { canSpeak, saidAloud } from "../protocol/state.js";
+import { Call } from "./call.js";
+import { eventsOf } from "./next-step.js";
+
+/** A program's own turn order at work. */
+export class OwnOrderCall extends Call {
+  private readonly askedAt = this.state.seq;
+  private chosen?: string;
+
+  protected async work(): Promise<void> {
+    const { state, signal } = this;
+    const able = state.bots.filter(canSpeak);
+    const answer = this.world.turnOrder?.({
+      bots: able.map(({ name, role }) => ({ name, role })),
+      messages: state.messages.filter(saidAloud).map(({ speaker, from, text }) => ({ speaker, from, text })),
+      goal: state.goal,
+      signal,
+    });
+    // The function may ignore its signal, and a command must not wait for it.
+    const dropped = new Promise<null>((resolve) => signal.addEventListener("abort", () => resolve(null)));
+    const name = await Promise.race([answer, dropped]);
+    if (name === null) return;
+    const bot = botNamed(state, String(name));
+    if (!bot || !able.includes(bot)) throw new Error(`${JSON.stringify(name)} is not a bot that can speak.`);
+    this.chosen = bot.name;
+  }
+
+  protected outcome(): Draft[] {
+    const { chosen: bot_name, failure } = this;
+    if (this.signal.aborted) return [];
+    if (failure) {
+      const error = { code: "turn_order_failed", message: `The turn order failed. ${failure}` };
+      return [{ type: "session_update", status: "paused", reason: "The turn order failed.", error }];
+    }
+    const { unattended } = this.world.audience();
+    if (bot_name) return eventsOf({ action: "select_speaker", bot_name, by: "turn_order" }, unattended);
+    // It may not hold over messages that it has not read.
+    if (this.state.seq !== this.askedAt) return [];
+    return eventsOf({ action: "hold", by: "turn_order", reason: "The turn order chose nobody." }, unattended);
+  }
+}
