@@ -77,7 +77,7 @@ function describe(settings: Settings): Record<string, Row> {
     };
     for (const [key, row] of rowsOf(facts, from)) rows[`models.${name}.${key}`] = row;
   }
-  return { ...rows, ...Object.fromEntries(grantRows(settings)) };
+  return { ...rows, ...Object.fromEntries([...grantRows(settings), ...triggerRows(settings)]) };
 }
 
 function searchModelName(model: SearchModel | undefined): string {
@@ -96,6 +96,29 @@ function grantRows({ tools, knowledge, settingsFile = "" }: Settings): [string, 
     knowledge: names(knowledge.collections),
   };
   return rowsOf(values, settingsFile);
+}
+
+/** Of a result's URL only the origin, since the rest may hold a key. */
+function triggerRows({
+  triggers: { triggers, secrets },
+  origins,
+  settingsFile = "",
+}: Settings): [string, Row][] {
+  const secretRow = (key: string, variable?: string): [string, Row][] =>
+    variable ? rowsOf({ [key]: secrets.has(variable) ? "****" : null }, origins[variable] ?? variable) : [];
+  return [...triggers].flatMap(([name, { roster, webhook, schedule, result }]) => {
+    const values = {
+      roster,
+      webhook: webhook && `POST /v1/hooks/${name}`,
+      schedule: schedule && `${schedule.cron} in ${schedule.time_zone}`,
+      result: result && new URL(result.url).origin,
+    };
+    return [
+      ...rowsOf(values, settingsFile),
+      ...secretRow("webhook.secret", webhook?.secret_env),
+      ...secretRow("result.secret", result?.secret_env),
+    ].map(([key, row]): [string, Row] => [`triggers.${name}.${key}`, row]);
+  });
 }
 
 function providerRows(

@@ -3,6 +3,8 @@ import { InputError } from "../config/input-error.js";
 import { loadRosterFolder } from "../config/roster-folder.js";
 import { loadSettings, providerNames } from "../config/settings.js";
 import { startServer } from "../server/server.js";
+import { checkTriggers } from "../triggers/check.js";
+import { Triggers } from "../triggers/triggers.js";
 import { announceModel, onStopSignal, startRuntime, tell } from "./startup.js";
 
 /** How long replies in progress get to finish. Process managers commonly kill after ten seconds. */
@@ -28,19 +30,20 @@ export async function serve(flags: ServeFlags): Promise<void> {
     loadRosterFolder(flags.rosters ?? "sessions", { providers: providerNames(settings) });
   const atStart = await read();
   for (const roster of atStart.values()) if (roster instanceof InputError) tell(roster.message);
+  checkTriggers(settings, atStart);
+  const rosters = flags.reload ? read : async () => atStart;
 
   const runtime = await startRuntime(settings);
   try {
     const stopped = new Promise<void>(onStopSignal);
-    const server = await startServer({
-      ...runtime,
-      settings,
-      rosters: flags.reload ? read : async () => atStart,
-    });
+    const triggers = new Triggers(settings.triggers, { ...runtime, rosters });
+    const server = await startServer({ ...runtime, settings, rosters, triggers });
     announceModel(settings);
     process.stdout.write(`${server.url}\n`);
     void runtime.engine.adoptOrphans();
+    triggers.start();
     await stopped;
+    await triggers.stop();
     await runtime.engine.stop(DRAIN_MS);
     await server.close();
   } finally {

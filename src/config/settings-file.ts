@@ -10,6 +10,7 @@ import { AllowedHost, BaseUrl, ListenHost, Origin, Text } from "./setting-values
 import { isMapping, valueAt } from "./shape.js";
 import { closest, suggestChoice } from "./suggest.js";
 import { toolNameFindings } from "./tool-settings.js";
+import { Trigger, triggerNameFindings } from "./trigger-settings.js";
 import { readYaml } from "./yaml-source.js";
 
 const Provider = z
@@ -69,6 +70,7 @@ export const SettingsFile = z
     web_fetch: WebFetch.describe("The built-in tool that reads a web page."),
     knowledge: KnowledgeFile,
     embeds: z.array(Embed).describe("Rooms that other sites may show."),
+    triggers: z.record(z.string(), Trigger).describe("Webhooks and schedules that start sessions."),
   })
   .partial();
 export type SettingsFile = z.infer<typeof SettingsFile>;
@@ -82,6 +84,7 @@ export function parseSettingsFile(bytes: Uint8Array, file: string): SettingsFile
     ...providerFindings(value),
     ...priceFindings(value),
     ...toolNameFindings(value),
+    ...triggerNameFindings(value),
   ];
   const problems = [...source.problems, ...findings.map(source.locate)];
   if (problems.length > 0) throw new InputError(problems);

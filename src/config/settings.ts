@@ -26,6 +26,7 @@ import {
 } from "./setting-values.js";
 import { parseSettingsFile } from "./settings-file.js";
 import { readToolSettings } from "./tool-settings.js";
+import { readTriggerSettings, type TriggerSettings } from "./trigger-settings.js";
 import { userPath } from "./user-path.js";
 
 export interface Settings {
@@ -33,6 +34,7 @@ export interface Settings {
   providerChosenBy: ProviderChosenBy;
   tools: ToolSettings;
   knowledge: KnowledgeSettings;
+  triggers: TriggerSettings;
   host: string;
   port: number;
   token?: string;
@@ -112,17 +114,18 @@ export async function loadSettings(options: SettingsOptions = {}): Promise<Setti
   const server = readServerSettings(inputs, flags);
   // While the file is broken its providers are unknown, and naming one of them would look like a second mistake.
   const models = loaded && readModelSettings(inputs);
+  const triggers = readTriggerSettings(reader, loaded?.triggers);
   // A tool that reads files could come upon these.
   const keys = [server.token, ...Object.values(models?.models.providers ?? {}).map(({ apiKey }) => apiKey)];
-  const tools = readToolSettings(
-    inputs,
-    keys.filter((key) => key !== undefined),
-  );
+  const tools = readToolSettings(inputs, [
+    ...keys.filter((key) => key !== undefined),
+    ...triggers.secrets.values(),
+  ]);
   const knowledge = readKnowledgeSettings(inputs);
   if (!models || problems.length + reader.problems.length > 0) {
     throw new InputError([...problems, ...reader.problems]);
   }
-  return { ...models, ...server, tools, knowledge, settingsFile, origins: reader.origins };
+  return { ...models, ...server, tools, knowledge, triggers, settingsFile, origins: reader.origins };
 }
 
 export function providerNames({ models }: Settings): string[] {
@@ -132,7 +135,7 @@ export function providerNames({ models }: Settings): string[] {
 function readServerSettings(
   { reader, file, pathOf }: SettingInputs,
   flags: { host?: string; port?: string },
-): Omit<Settings, "models" | "providerChosenBy" | "tools" | "knowledge" | "origins"> {
+): Omit<Settings, "models" | "providerChosenBy" | "tools" | "knowledge" | "triggers" | "origins"> {
   const host = reader.read(ListenHost, {
     flag: ["--host", flags.host],
     variable: "ROUNDTABLE_HOST",

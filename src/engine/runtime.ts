@@ -25,6 +25,7 @@ export interface RuntimeOptions extends Pick<EngineOptions, "idleMs" | "turnOrde
 
 export interface Runtime {
   engine: Engine;
+  firings: Store["firings"];
   log: Logger;
   /** Downloads and indexes what a roster needs, which a session would otherwise do on first use. */
   prepare(roster: SessionState["roster"]): Promise<void>;
@@ -51,6 +52,7 @@ export async function openRuntime(settings: Settings, options: RuntimeOptions): 
   const engine = await Engine.open({ ...parts, showThinking, ceilings, dailyCostUsd, idleMs });
   return {
     engine,
+    firings: store.firings,
     log,
     async prepare(roster) {
       await models.prepare(modelsOf(roster));

@@ -36,6 +36,25 @@ export interface Tables {
   counters: { name_hash: string; used: number; expires: number };
   /** Commands that came with an id, so that a repeat is applied once. Both hashes are SHA-256. */
   receipts: { session_id: string; key_hash: string; body_hash: string; seq: number | null };
+  /** A firing outlives its session, so that a replay starts nothing even after a deletion. */
+  firings: {
+    session_id: string;
+    trigger_name: string;
+    started: 0 | 1;
+    /** How far the log has been read for a result. Null when none is, or is any longer, to come. */
+    seen_seq: number | null;
+  };
+  /** `through` is in milliseconds since 1970. */
+  schedules: { schedule: string; through: number };
+  /** Results that are still to be posted. `due_at` is in milliseconds since 1970. */
+  deliveries: {
+    id: string;
+    session_id: string;
+    trigger_name: string;
+    body: string;
+    attempts: number;
+    due_at: number;
+  };
 }
 
 /** Applied in the order of their names. A released migration never changes. */
@@ -110,6 +129,38 @@ export const MIGRATIONS: Record<string, Migration> = {
         .addColumn("expires", "bigint", (column) => column.notNull())
         .execute();
       await schema.createIndex("counters_by_expiry").on("counters").column("expires").execute();
+    },
+  },
+  "0004_triggers": {
+    async up({ schema }: Kysely<unknown>) {
+      await schema
+        .createTable("firings")
+        .addColumn("session_id", "text", (column) => column.primaryKey())
+        .addColumn("trigger_name", "text", (column) => column.notNull())
+        .addColumn("started", "integer", (column) => column.notNull())
+        .addColumn("seen_seq", "integer")
+        .execute();
+      await schema
+        .createIndex("firings_watched")
+        .on("firings")
+        .columns(["trigger_name", "seen_seq"])
+        .execute();
+      await schema
+        .createTable("schedules")
+        .addColumn("schedule", "text", (column) => column.primaryKey())
+        .addColumn("through", "bigint", (column) => column.notNull())
+        .execute();
+      await schema
+        .createTable("deliveries")
+        .addColumn("id", "text", (column) => column.primaryKey())
+        .addColumn("session_id", "text", (column) =>
+          column.notNull().unique().references("sessions.id").onDelete("cascade"),
+        )
+        .addColumn("trigger_name", "text", (column) => column.notNull())
+        .addColumn("body", "text", (column) => column.notNull())
+        .addColumn("attempts", "integer", (column) => column.notNull())
+        .addColumn("due_at", "bigint", (column) => column.notNull())
+        .execute();
     },
   },
 };

@@ -3,6 +3,7 @@ import { type Kysely, sql } from "kysely";
 import type { SessionEvent, Status } from "../protocol/events.js";
 import { Counters } from "./counters.js";
 import { FencedLog, findReceipt, insert } from "./fenced-log.js";
+import { Firings, hasFiredBefore } from "./firings.js";
 import { InviteStore } from "./invites.js";
 import type { OwnedLog, Receipt } from "./log.js";
 import type { PassageIndex } from "./passage-index.js";
@@ -33,11 +34,13 @@ function isFree(
 export class Store {
   readonly invites: InviteStore;
   readonly counters: Counters;
+  readonly firings: Firings;
   readonly passages: PassageIndex;
 
   private constructor(private readonly db: Kysely<Tables>) {
     this.invites = new InviteStore(db);
     this.counters = new Counters(db);
+    this.firings = new Firings(db);
     this.passages = new SqlitePassages(db);
   }
 
@@ -57,6 +60,7 @@ export class Store {
     receipt?: Receipt,
   ): Promise<OwnedLog | { sameBody: boolean }> {
     return this.db.transaction().execute(async (trx) => {
+      if (receipt && (await hasFiredBefore(trx, session.id))) return { sameBody: true };
       const earlier = receipt && (await findReceipt(trx, session.id, receipt));
       if (earlier) return earlier;
       const row = { ...session, last_seq: events.length, updated_at: session.created_at };

@@ -16,6 +16,7 @@ import { CommandId } from "../../protocol/commands.js";
 import { Fault } from "../../protocol/events.js";
 import { Name } from "../../protocol/names.js";
 import type { Roster } from "../../protocol/roster.js";
+import type { Triggers } from "../../triggers/triggers.js";
 import type { Access } from "../access.js";
 
 export type App = FastifyInstance<
@@ -32,6 +33,7 @@ export interface Services {
   settings: Settings;
   /** The rosters on offer, by their file's name. */
   rosters(): Promise<Map<string, Roster | InputError>>;
+  triggers?: Triggers;
 }
 
 export const SessionPath = z.object({ id: z.string() });

@@ -1,0 +1,129 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Cron } from "croner";
+import type { Trigger, TriggerSettings } from "../config/trigger-settings.js";
+import { idForKey } from "../engine/ids.js";
+import type { Runtime } from "../engine/runtime.js";
+import { Refusal } from "../protocol/errors.js";
+import { type Offered, rosterOf } from "./check.js";
+import { Results } from "./results.js";
+import { cronOf, latestDue } from "./schedule.js";
+import { type Headers, VERIFY } from "./signature.js";
+import { topicFrom } from "./topic.js";
+
+const TICK_MS = 1000;
+const RETRY_MS = 60_000;
+
+interface Parts extends Pick<Runtime, "engine" | "firings" | "log"> {
+  rosters(): Promise<Offered>;
+  now?(): number;
+}
+
+interface Schedule {
+  name: string;
+  trigger: Trigger;
+  cron: Cron;
+  /** A changed schedule is a new one, which owes nothing for the past. */
+  key: string;
+  failedAt?: number;
+}
+
+/** Starts sessions for webhooks and schedules. All that makes a firing happen once is in the store. */
+export class Triggers {
+  readonly results: Results;
+  private readonly schedules: Schedule[] = [];
+  private readonly stopping = new AbortController();
+  private readonly now: () => number;
+  private loops: Promise<void>[] = [];
+
+  /** The settings must have passed `checkTriggers`. */
+  constructor(
+    private readonly settings: TriggerSettings,
+    private readonly parts: Parts,
+  ) {
+    const { engine, firings, log, now = Date.now } = parts;
+    this.now = now;
+    const stopped = this.stopping.signal;
+    this.results = new Results(settings, { archive: engine.archive, firings, log, now, stopped });
+    for (const [name, trigger] of settings.triggers) {
+      const { schedule } = trigger;
+      if (!schedule) continue;
+      const key = `${name} ${schedule.time_zone} ${schedule.cron}`;
+      this.schedules.push({ name, trigger, cron: cronOf(schedule), key });
+    }
+  }
+
+  /** Two loops, so that a slow receiver makes no schedule late. */
+  start(): void {
+    if (this.settings.triggers.size === 0) return;
+    this.loops = [this.repeat(() => this.fireDue()), this.repeat(() => this.results.tick())];
+  }
+
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    await Promise.all(this.loops);
+  }
+
+  hasWebhook(name: string): boolean {
+    return this.settings.triggers.get(name)?.webhook !== undefined;
+  }
+
+  /** Gives the id of the message's session once that is stored, or null if the message is to start none. */
+  async receive(name: string, headers: Headers, body: Buffer): Promise<string | null> {
+    const trigger = this.settings.triggers.get(name) as Required<Trigger>;
+    const { signature, secret_env } = trigger.webhook;
+    const secret = this.settings.secrets.get(secret_env) as string;
+    const message = VERIFY[signature](secret, headers, body, this.now());
+    const topic = topicFrom(trigger, body);
+    if (topic === undefined) return null;
+    return this.fire(name, trigger, `${signature} ${message}`, topic).catch((error: Error) => {
+      // The cause names the operator's files, models and limits.
+      this.parts.log.error(`Trigger ${name} cannot start its session: ${error.message}`);
+      throw new Refusal("unavailable", "The session cannot be started just now. Send this again later.");
+    });
+  }
+
+  async fireDue(): Promise<void> {
+    for (const schedule of this.schedules) {
+      if (Math.abs(this.now() - (schedule.failedAt ?? 0)) < RETRY_MS) continue;
+      await this.fireIfDue(schedule).catch((error: Error) => {
+        schedule.failedAt = this.now();
+        this.parts.log.error(
+          `Trigger ${schedule.name} cannot start its session, and tries again in a minute: ${error.message}`,
+        );
+      });
+    }
+  }
+
+  private async fireIfDue({ name, trigger, cron, key }: Schedule): Promise<void> {
+    const { firings, log } = this.parts;
+    const through = await firings.through(key);
+    const now = this.now();
+    // It follows a clock that goes back, or one wrong date would silence it until then. Old firings stay fired.
+    if (through === undefined || through > now) return firings.setThrough(key, now);
+    const due = latestDue(cron, through, now);
+    if (!due) return;
+    const at = new Date(due.at).toISOString();
+    await this.fire(name, trigger, `schedule ${at}`);
+    await firings.setThrough(key, due.at);
+    if (due.skips) log.warn(`Trigger ${name} missed several times. Only the last, ${at}, was run.`);
+  }
+
+  private async fire(name: string, trigger: Trigger, occasion: string, topic?: string): Promise<string> {
+    const { engine, firings, rosters } = this.parts;
+    const receipt = { key: `:trigger ${name}:${occasion}`, body: "" };
+    const id = idForKey(receipt.key);
+    if (await firings.open(id, name, trigger.result !== undefined)) {
+      const roster = rosterOf(trigger, await rosters());
+      await engine.create({ ...roster, topic: topic ?? roster.topic }, { receipt, unattended: true });
+    }
+    return id;
+  }
+
+  private async repeat(job: () => Promise<void>): Promise<void> {
+    const { signal } = this.stopping;
+    while (!signal.aborted) {
+      await job().catch((error: unknown) => this.parts.log.error(String(error)));
+      await sleep(TICK_MS, undefined, { signal }).catch(() => {});
+    }
+  }
+}
