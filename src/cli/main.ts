@@ -62,6 +62,11 @@ withModels(program.command("serve"))
   .option("--reload", "pick up edited rosters without a restart")
   .action(async (flags) => (await import("./serve.js")).serve(flags));
 
+withModels(program.command("mcp"))
+  .description("serve the rosters as MCP tools, over standard input and output")
+  .option("--rosters <dir>", "the folder of rosters (default: sessions)")
+  .action(async (flags) => (await import("./mcp.js")).mcp(flags));
+
 withSettings(program.command("join"))
   .description("join a live session from this terminal")
   .argument("<url>", "the session's address")

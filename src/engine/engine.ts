@@ -104,6 +104,9 @@ export class Engine {
   ): Promise<string> {
     refuseLargeAttachments(setting.attachments ?? []);
     const limits = withinCeilings(given.limits, this.world.ceilings);
+    // Turns that were taken elsewhere use up none of this session's.
+    if (limits.max_turns)
+      limits.max_turns += setting.history?.filter(({ from }) => from === "bot").length ?? 0;
     const roster = {
       ...given,
       limits: { ...limits, min_turns: Math.min(limits.min_turns, limits.max_turns ?? limits.min_turns) },

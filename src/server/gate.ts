@@ -29,7 +29,7 @@ export async function addGate(app: FastifyInstance, access: Access, settings: Se
   await app.register(cors, {
     origin: settings.allowedOrigins,
     methods: ["GET", "POST", "PATCH", "DELETE"],
-    exposedHeaders: ["Retry-After"],
+    exposedHeaders: ["Retry-After", "Mcp-Session-Id", "X-Should-Retry"],
   });
   await app.register(rateLimit, { global: false });
 

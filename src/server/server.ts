@@ -16,6 +16,8 @@ import { embedRoutes } from "./routes/embed.js";
 import { hookRoutes } from "./routes/hooks.js";
 import { inviteRoutes } from "./routes/invites.js";
 import { liveRoutes } from "./routes/live.js";
+import { mcpRoutes } from "./routes/mcp.js";
+import { openAiRoutes } from "./routes/openai.js";
 import { readingRoutes } from "./routes/reading.js";
 import { sessionRoutes } from "./routes/sessions.js";
 import { type App, answers, type Services } from "./routes/shared.js";
@@ -76,6 +78,8 @@ export async function startServer(
     toolRoutes,
     embedRoutes,
     hookRoutes,
+    mcpRoutes,
+    openAiRoutes,
   ])
     routes(app, services);
   await addWeb(app, services);

@@ -2,6 +2,7 @@ import { type Draft, type EventOf, type SessionEvent, spentBy } from "../protoco
 import { apply, emptyState, type SessionState } from "../protocol/fold.js";
 import { HOST } from "../protocol/names.js";
 import type { Roster } from "../protocol/roster.js";
+import type { Message } from "../protocol/state.js";
 import { addUsage, NO_USAGE } from "../protocol/usage.js";
 import { messageFrom } from "./say.js";
 
@@ -31,18 +32,45 @@ export function newLog(
   return { state, events };
 }
 
-export type Setting = Pick<EventOf<"session_start">, "attachments" | "unattended">;
+/** Something that was said before the session began. Only a `fresh` line's mentions are still to be answered. */
+export type PastLine = Pick<Message, "speaker" | "from" | "text"> & { fresh?: boolean };
+
+export type Setting = Pick<EventOf<"session_start">, "attachments" | "unattended"> & {
+  /** Stands in the topic's place. */
+  history?: PastLine[];
+};
 
 /** How a session on this roster begins. */
 export function opening(roster: Roster, topicId: string, setting: Setting = {}): Draft[] {
-  const { attachments, unattended } = setting;
+  const { attachments, unattended, history } = setting;
   const start: Draft = {
     type: "session_start",
     roster,
     attachments: attachments?.length ? attachments : undefined,
     unattended,
   };
+  if (history) return [start, ...retold(newLog("", "", [start]).state, topicId, history)];
   if (!roster.topic) return [start];
   // The topic's mentions need a table to be read against.
   return [start, messageFrom(newLog("", "", [start]).state, topicId, HOST, roster.topic)];
+}
+
+function retold(table: SessionState, idPrefix: string, history: PastLine[]): Draft[] {
+  const drafts = history.flatMap(({ speaker, from, text, fresh }, index): Draft[] => {
+    const head = { message_id: `${idPrefix}${index}`, speaker };
+    if (from === "person")
+      return [
+        fresh ? messageFrom(table, head.message_id, speaker, text) : { type: "message", ...head, text },
+      ];
+    const turn: Draft[] = [
+      { type: "turn_start", ...head },
+      { type: "complete", ...head, text, status: "ok", model: "unknown", usage: NO_USAGE },
+    ];
+    // The round goes on from where it had got to.
+    if (table.roster.turn_order === "round_robin")
+      turn.unshift({ type: "decision", action: "select_speaker", bot_name: speaker, by: "turn_order" });
+    return turn;
+  });
+  // Whoever brings a history that ends in the bots' words is asking them for more.
+  return history.at(-1)?.from === "bot" ? [...drafts, { type: "session_update", status: "running" }] : drafts;
 }

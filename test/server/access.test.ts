@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { get } from "node:http";
 import { describe, expect, test } from "vitest";
 import { Command } from "../../src/protocol/commands.js";
+import { Roster } from "../../src/protocol/roster.js";
 import { roundtable, serve } from "../support/cli.js";
 import { connect } from "../support/client.js";
 import { hold, httpError, select, stream, thinking } from "../support/fake-provider.js";
@@ -9,7 +10,10 @@ import { listen } from "../support/sse.js";
 import { BOTS, bot, clientOf, eventually, openServer, openTable } from "../support/table.js";
 
 const TOKEN = "operator-0123456789abcdef";
-const GUARDED = { env: { ROUNDTABLE_TOKEN: TOKEN, ROUNDTABLE_MOCK: "true" } };
+const GUARDED = {
+  env: { ROUNDTABLE_TOKEN: TOKEN, ROUNDTABLE_MOCK: "true" },
+  rosters: new Map([["panel", Roster.parse({ bots: BOTS, turn_order: "manual" })]]),
+};
 
 async function invited(server, id, request) {
   const { status, body } = await server.api("POST", `/v1/sessions/${id}/invites`, request);
@@ -55,8 +59,12 @@ const ROUTES = [
   ["GET /openapi.json", "nothing"],
   ["GET /v1/rosters", "operator"],
   ["POST /v1/embed/{key}/sessions", "nothing"],
+  ["POST /v1/hooks/{name}", "nothing"],
   ["GET /v1/tools", "operator"],
   ["POST /v1/tools/refresh", "operator"],
+  ["GET /v1/models", "operator"],
+  ["GET /v1/models/{model}", "operator"],
+  ["POST /v1/chat/completions", "operator", { model: "panel", messages: [{ role: "user", content: "Hi" }] }],
   ["GET /v1/sessions", "operator"],
   ["POST /v1/sessions", "operator", { roster: { bots: BOTS } }],
   ["GET /v1/sessions/{id}", "watcher"],
@@ -131,6 +139,7 @@ describe.each(Object.entries(CALLERS))("%s", (_, { rank, refusal, token: tokenFo
       message_id,
       name: "Ada",
       key: "pk_none",
+      model: "panel",
       invite_id: (await invited(server, id, { role: "watcher" })).id,
     };
     for (const [route, needs, body] of ROUTES) {
@@ -142,10 +151,15 @@ describe.each(Object.entries(CALLERS))("%s", (_, { rank, refusal, token: tokenFo
       expect
         .soft([
           route,
-          answer.status < 300 || answer.body?.error?.message.includes("publishable") ? "done" : answer.status,
+          answer.status < 300 || /publishable|no such webhook/.test(answer.body?.error?.message)
+            ? "done"
+            : answer.status,
         ])
         .toEqual([route, rank >= RANK[needs] ? "done" : refusal]);
     }
+    const ping = { jsonrpc: "2.0", id: 1, method: "ping" };
+    const mcp = await caller.api("POST", "/mcp", ping, { accept: "application/json, text/event-stream" });
+    expect(mcp.status).toBe(rank >= RANK.operator ? 200 : refusal);
     if (rank < RANK.speaker) expect(witness.all((frame) => frame.actor)).toEqual([]);
   });
 

@@ -1,0 +1,53 @@
+import { resolve } from "node:path";
+import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import { InputError } from "../config/input-error.js";
+import { loadRosterFolder } from "../config/roster-folder.js";
+import { loadSettings, providerNames } from "../config/settings.js";
+import { usable } from "../server/attend.js";
+import { rosterTools } from "../server/mcp/tools.js";
+import { announceModel, onStopSignal, startRuntime, tell } from "./startup.js";
+
+interface McpFlags {
+  config?: string;
+  provider?: string;
+  model?: string;
+  mock?: boolean;
+  rosters?: string;
+}
+
+export async function mcp(flags: McpFlags): Promise<void> {
+  const settings = await loadSettings({ flags });
+  const folder = flags.rosters ?? "sessions";
+  const rosters = await loadRosterFolder(folder, { providers: providerNames(settings) });
+  for (const roster of rosters.values()) if (roster instanceof InputError) tell(roster.message);
+  // MCP clients start servers in a folder of their own choosing.
+  if (usable(rosters).length === 0)
+    throw new InputError(`There is no usable roster in ${resolve(folder)}. Name the folder with --rosters.`);
+
+  const runtime = await startRuntime(settings);
+  const calls = new Set<Promise<unknown>>();
+  const onCall = (call: Promise<unknown>): void => {
+    calls.add(call);
+    void call.then(() => calls.delete(call));
+  };
+  try {
+    announceModel(settings);
+    await new Promise<void>((closed) => {
+      // `serveStdio` takes the transport's `onclose` for itself.
+      class Transport extends StdioServerTransport {
+        override close(): Promise<void> {
+          return super.close().finally(closed);
+        }
+      }
+      const server = serveStdio(
+        () => rosterTools({ ...runtime, settings, rosters: async () => rosters, onCall }),
+        { transport: new Transport(), onerror: ({ message }) => tell(message) },
+      );
+      onStopSignal(() => void server.close());
+    });
+    // A session that was left running would be carried on, and paid for, by the next `serve`.
+    await Promise.all(calls);
+  } finally {
+    await runtime.close();
+  }
+}
