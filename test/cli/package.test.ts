@@ -1,35 +1,72 @@
 import { execSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { ROOT, scratch } from "../support/cli.js";
 
-test("the packed files and declared dependencies alone are enough for init and run", () => {
-  const project = scratch();
+/** An empty project with the packed files and the declared dependencies, and nothing else. */
+function installed(files = {}) {
+  const project = scratch({ "package.json": { type: "module" }, ...files });
   const shell = (command, cwd = project) =>
-    execSync(command, {
-      cwd,
-      encoding: "utf8",
-      stdio: "pipe",
-      env: { PATH: process.env.PATH, HOME: project },
-    });
+    execSync(`${command} 2>&1`, { cwd, encoding: "utf8", env: { PATH: process.env.PATH, HOME: project } });
   // `npm pack` in the repository would rebuild dist/ under the other tests.
   const copy = scratch({ "package.json": { ...manifest, scripts: {} } });
   shell(`cp -R ${manifest.files.filter((name) => name[0] !== "!").join(" ")} "${copy}"`, ROOT);
   shell(`npm pack --silent --pack-destination "${project}"`, copy);
-  shell("tar xzf roundtable-*.tgz");
+  shell("tar xzf roundtable-*.tgz && mkdir node_modules && mv package node_modules/roundtable");
   for (const name of Object.keys(manifest.dependencies)) {
     mkdirSync(join(project, "node_modules", name, ".."), { recursive: true });
     symlinkSync(join(ROOT, "node_modules", name), join(project, "node_modules", name));
   }
-  const roundtable = `node package/${manifest.bin.roundtable}`;
+  return { project, shell };
+}
 
+test("the packed files and declared dependencies alone are enough for init and run", () => {
+  const { shell } = installed();
+  const roundtable = `node node_modules/roundtable/${manifest.bin.roundtable}`;
   shell(`${roundtable} init`);
   expect(shell(`${roundtable} run sessions/starter.yaml --mock --port 0`)).toContain(
     "# Ended (goal reached)",
   );
-  expect(() => shell(`${roundtable} run sessions/starter.yaml`)).toThrow(
-    /npm install node-llama-cpp.*--mock/,
-  );
+  expect(shell(`! ${roundtable} run sessions/starter.yaml`)).toMatch(/npm install node-llama-cpp.*--mock/);
+});
+
+const PROGRAM = `
+import { ask, query } from "roundtable";
+import { Client } from "roundtable/client";
+import { z } from "zod";
+
+const options = { roster: { bots: [{ name: "Ada", system_prompt: "Hi." }] }, topic: "@Ada", env: { ROUNDTABLE_MOCK: "1" } };
+for await (const frame of query(options)) if (frame.type === "message") console.log(frame.speaker);
+const { outcome } = await ask({ ...options, outcome: z.object({ price: z.number() }) });
+console.log(typeof outcome?.price.toFixed(), Client.name);
+// @ts-expect-error The outcome has no such key.
+outcome?.cost;
+`;
+
+test("a strict program compiles and runs on the packed library, and the client is small in a browser", () => {
+  const compilerOptions = {
+    strict: true,
+    exactOptionalPropertyTypes: true,
+    module: "nodenext",
+    target: "es2022",
+    types: [],
+  };
+  const { project, shell } = installed({
+    "main.ts": PROGRAM,
+    "tsconfig.json": { compilerOptions, files: ["main.ts"] },
+  });
+  const tsc = `${ROOT}/node_modules/.bin/tsc`;
+  expect(shell(`(${tsc}; node main.js)`)).toBe("Host\nstring Client\n");
+
+  const examples = "--ignoreConfig --noEmit --strict --module nodenext --types node --skipLibCheck";
+  shell("cp -R node_modules/roundtable/examples/typescript examples");
+  expect(shell(`(${tsc} ${examples} --typeRoots ${ROOT}/node_modules/@types examples/*.ts; true)`)).toBe("");
+
+  const stdin = { contents: 'export * from "roundtable/client"', resolveDir: project };
+  const { outputFiles } = buildSync({ stdin, bundle: true, minify: true, format: "esm", write: false });
+  expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(30_000);
 });
