@@ -246,7 +246,7 @@ test("a query outlives a server that is killed in mid-reply", async () => {
   let restarted = null;
   for await (const frame of query({ url: first.url, roster, topic: "@Ada" })) {
     if (frame.seq) seqs.push(frame.seq);
-    if (frame.type === "token")
+    if (frame.type === "token" && frame.text)
       restarted ??= first.stop("SIGKILL").then(() => serve(["--port", new URL(first.url).port], { env }));
   }
   const { last_seq, status } = (await (await fetch(`${(await restarted).url}/v1/sessions`)).json())
