@@ -22,13 +22,17 @@
     frame.src = `${server}/embed/${encodeURIComponent(key)}/${id}?token=${token}`;
     frame.style.cssText = "width:100%;box-sizing:border-box;border:1px solid #8884;border-radius:.75rem";
     frame.style.height = height;
-    box.replaceChildren(frame);
+    button.textContent = "Start again";
+    button.style.cssText =
+      "font:inherit;font-size:.875em;border:0;background:none;color:inherit;text-decoration:underline;cursor:pointer";
+    box.replaceChildren(frame, button, problem);
     return frame;
   }
 
   /** A session costs money, so it starts on a click and not with the page. */
   async function start(): Promise<void> {
     button.disabled = true;
+    problem.textContent = "";
     try {
       const response = await fetch(`${server}/v1/embed/${encodeURIComponent(key)}/sessions`, {
         method: "POST",
@@ -42,8 +46,8 @@
         error instanceof TypeError
           ? "The conversation cannot be reached from this page."
           : (error as Error).message;
-      button.disabled = false;
     }
+    button.disabled = false;
   }
 
   button.addEventListener("click", start);

@@ -5,6 +5,8 @@ import { Lobby } from "./lobby/lobby.js";
 import { Room } from "./room/room.js";
 import "./styles/base.css";
 import "./styles/pages.css";
+import "./styles/said.css";
+import "./styles/table.css";
 import "./styles/room.css";
 import { adoptToken } from "./token.js";
 

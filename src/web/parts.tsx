@@ -41,11 +41,19 @@ interface FormProps {
   /** What it rejects with is shown, and what was typed stays. */
   onSubmit(values: Record<string, string>): Promise<unknown> | undefined;
   onCancel?(): void;
+  cancel?: string;
   children?: ReactNode;
   className?: string;
 }
 
-export function Form({ action, onSubmit, onCancel, children, className = "form" }: FormProps): ReactNode {
+export function Form({
+  action,
+  onSubmit,
+  onCancel,
+  cancel = "Cancel",
+  children,
+  className = "form",
+}: FormProps): ReactNode {
   const [problem, setProblem] = useState<string>();
   const [busy, setBusy] = useState(false);
   async function submit(event: FormEvent<HTMLFormElement>): Promise<void> {
@@ -64,7 +72,7 @@ export function Form({ action, onSubmit, onCancel, children, className = "form" 
       <div className="actions">
         {onCancel && (
           <button type="button" onClick={onCancel}>
-            Close
+            {cancel}
           </button>
         )}
         <button type="submit" className="primary" aria-busy={busy}>

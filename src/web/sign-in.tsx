@@ -1,16 +1,21 @@
 import type { ReactNode } from "react";
+import type { Refusal } from "../protocol/errors.js";
 import { api } from "./api.js";
 import { Form } from "./parts.js";
 import { setOperatorToken } from "./token.js";
 
-export function SignIn({ onDone = () => location.reload() }: { onDone?(): void }): ReactNode {
+export function needsSignIn({ code }: Refusal): boolean {
+  return code === "unauthorized" || code === "forbidden";
+}
+
+export function SignIn(): ReactNode {
   async function signIn({ token = "" }: Record<string, string>): Promise<void> {
     setOperatorToken(token);
-    await api("/rosters").catch(() => {
+    await api("/rosters").catch((error: Refusal) => {
       setOperatorToken("");
-      throw new Error("That is not this server's token.");
+      throw needsSignIn(error) ? new Error("That is not this server's token.") : error;
     });
-    onDone();
+    location.reload();
   }
   return (
     <Form action="Sign in" onSubmit={signIn}>

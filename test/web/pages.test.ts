@@ -28,17 +28,23 @@ test("by keyboard alone: sign in, start a roster with a topic, join, speak, and 
     }
   };
   const type = (control, text) => tabTo(control).then(() => page.keyboard.type(text));
-  await type(page.getByLabel("Operator's token"), `${TOKEN}\n`);
+  await type(page.getByLabel("Operator's token"), "wrong\n");
+  await page.getByText("That is not this server's token.").waitFor();
+  await inspect(page, "sign-in");
+  await page.keyboard.press("ControlOrMeta+a");
+  await page.keyboard.type(`${TOKEN}\n`);
   await type(button(page, "Start Chat"), "\n");
   await type(page.getByLabel("Topic"), "Tea?");
   await type(button(page, "Start"), "\n");
   await type(page.getByLabel("Your name"), "Sam\n");
-  await type(page.getByLabel("Message", { exact: true }), "One\nTwo\n");
+  await page.locator("textarea:focus").waitFor();
+  await page.keyboard.type("One\nTwo\n");
   await eventually(() => lines(page)).toEqual(["Host: Tea?", "Sam: One", "Sam: Two"]);
   await tabTo(button(page, "Fork here").last());
   for (const key of ["ArrowUp", "Enter"]) await page.keyboard.press(key);
   await type(button(page.getByRole("dialog"), "Rewind"), "\n");
   await eventually(() => lines(page)).toEqual(["Host: Tea?"]);
+  await page.getByText("Sam's message and the 1 after it were taken back.").waitFor();
   await type(page.getByRole("link", { name: "Lobby" }), "\n");
   await page.getByRole("link", { name: /Chat.*holding/ }).waitFor();
 });
@@ -48,7 +54,9 @@ test("the builder keeps its form and YAML in step, shows errors, takes a dropped
   const page = await visit(`${server.url}/build`);
   const yaml = page.getByLabel("YAML");
   await yaml.fill("# Mine\nbots:\n  - name: Ada\n    sytem_prompt: Doubt.\n");
-  await page.getByText("Line 4: unknown key `sytem_prompt`; did you mean `system_prompt`?").waitFor();
+  await page
+    .getByText("Line 4: bots[0]: unknown key `sytem_prompt`; did you mean `system_prompt`?")
+    .waitFor();
   expect(await button(page, "Start").isDisabled()).toBe(true);
   await yaml.fill("# Mine\nbots:\n  - name: Ada\n    system_prompt: Doubt.\n");
   await page.getByRole("textbox", { name: "Topic", exact: true }).pressSequentially("Tea: yes #1");
@@ -118,6 +126,8 @@ test("one script tag on a second origin gives each visitor a room of their own, 
   if (process.env.SCREENSHOTS) await pages[0].screenshot({ path: `${process.env.SCREENSHOTS}/embed.png` });
   await pages[2].getByText("cannot be reached from this page").waitFor();
   expect((await server.api("GET", "/v1/sessions")).body.sessions).toHaveLength(2);
+  await button(pages[1], "Start again").click();
+  await two.getByText("Nothing has been said yet.").waitFor();
 
   setPage(await pages[0].locator("iframe").evaluate((frame) => frame.outerHTML));
   await pages[2].reload();
@@ -194,9 +204,12 @@ test.each(LOOKS)(
     if (look === "phone") await button(page, "Table").click();
     await check("table");
     await button(page, "Invite").click();
+    await button(page, "Copy a link").click();
+    await page.getByText("Copied.").waitFor();
     await check("invite");
     await page.keyboard.press("Escape");
     await button(page, "Talk").click();
+    expect(await page.getByRole("listbox").count()).toBe(0);
     await button(page, "Approve").click();
     await page.getByRole("region", { name: "Ending" }).getByText("An off switch").waitFor();
     await check("ended");

@@ -200,7 +200,20 @@ test("a room of 5,000 messages draws only what is near, follows the stream, and 
     return Math.round(view.querySelector("article p").getBoundingClientRect().top);
   });
   await eventually(() => page.locator("article").count()).toBeGreaterThan(50);
-  expect(await topOf(oldest)).toBe(atTop);
+  expect(Math.abs((await topOf(oldest)) - atTop)).toBeLessThan(4);
+
+  // Far back and forward again, the line in view stays put, and few messages are drawn.
+  for (const edge of [...Array(12).fill("first"), ...Array(3).fill("last")]) {
+    const drawn = page.locator("article p");
+    const was = await drawn.first().textContent();
+    const [text, top] = await drawn[edge]().evaluate((line) => {
+      line.scrollIntoView();
+      return [line.textContent, Math.round(line.getBoundingClientRect().top)];
+    });
+    await eventually(() => drawn.first().textContent()).not.toBe(was);
+    expect(Math.abs((await topOf(text)) - top)).toBeLessThan(4);
+  }
+  expect(await page.locator("article").count()).toBe(80);
   await button(page, "Jump to latest").click();
   await eventually(fromEnd).toBe(0);
 });

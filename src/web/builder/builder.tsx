@@ -137,6 +137,7 @@ export default function Builder(): ReactNode {
             <textarea
               className="code"
               rows={22}
+              wrap="off"
               spellCheck={false}
               value={yaml}
               onChange={({ target }) => setYaml(target.value)}

@@ -5,7 +5,7 @@ import type { Refusal } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { api, startSession } from "../api.js";
 import { Avatar, colourOf, Dialog, Form, Masthead, Problem } from "../parts.js";
-import { SignIn } from "../sign-in.js";
+import { needsSignIn, SignIn } from "../sign-in.js";
 import { Sessions } from "./sessions.js";
 
 interface Offer {
@@ -32,7 +32,7 @@ export function Lobby(): ReactNode {
         <Masthead />
         <main className="page narrow card">
           <h1>Welcome</h1>
-          {refusal.code ? <SignIn /> : <Problem>{refusal.message}</Problem>}
+          {needsSignIn(refusal) ? <SignIn /> : <Problem>{refusal.message}</Problem>}
         </main>
       </>
     );
@@ -125,7 +125,7 @@ function StartDialog({ offer, onClose }: { offer: Offer; onClose(): void }): Rea
           </label>
           {names.map((name) => (
             <label key={name}>
-              {`{{${name}}}`}
+              {`What stands for {{${name}}}`}
               <input name={`var ${name}`} defaultValue={offer.vars?.[name]} />
             </label>
           ))}

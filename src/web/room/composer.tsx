@@ -1,4 +1,12 @@
-import { type KeyboardEvent, type ReactNode, useId, useLayoutEffect, useRef, useState } from "react";
+import {
+  type KeyboardEvent,
+  type ReactNode,
+  useEffect,
+  useId,
+  useLayoutEffect,
+  useRef,
+  useState,
+} from "react";
 import type { Viewer } from "../../protocol/frames.js";
 import { EVERYONE, nameKey } from "../../protocol/names.js";
 import { Form, Problem } from "../parts.js";
@@ -9,7 +17,8 @@ const MAX_SUGGESTIONS = 8;
 
 export function Composer({ live, you }: { live: Live; you: Viewer }): ReactNode {
   if (you.role === "watcher") return <p className="composer column quiet">You are watching.</p>;
-  if (you.name !== null) return live.state.end ? null : <Writer live={live} name={you.name} />;
+  if (live.state.end && (you.name !== null || you.role !== "host")) return null;
+  if (you.name !== null) return <Writer live={live} name={you.name} />;
   function join({ name = "" }: Record<string, string>): undefined {
     remember("name", name);
     live.takeName(name);
@@ -17,7 +26,7 @@ export function Composer({ live, you }: { live: Live; you: Viewer }): ReactNode 
   return (
     <Form className="composer column join" action="Join" onSubmit={join}>
       <label>
-        Your name, to take part
+        Your name, to {you.role === "host" ? "speak and to host" : "take part"}
         <input name="name" required maxLength={64} autoComplete="nickname" defaultValue={recall("name")} />
       </label>
       <Problem>{live.nameRefused}</Problem>
@@ -54,6 +63,12 @@ function Writer({ live, name }: { live: Live; name: string }): ReactNode {
     moveCaret.current = undefined;
     remember(`draft ${live.id}`, text);
   }, [text, live.id]);
+
+  // Whoever has just given their name is about to write.
+  useEffect(() => {
+    if (live.hasJustJoined) field.current?.focus();
+    live.hasJustJoined = false;
+  }, [live]);
 
   function complete(chosen: string): void {
     const before = `${text.slice(0, caret - (typed ?? "").length)}${chosen} `;
@@ -130,6 +145,7 @@ function Writer({ live, name }: { live: Live; name: string }): ReactNode {
         aria-activedescendant={suggestions[picked] && `${list}-${picked}`}
         placeholder={to ? `Whisper to ${to}` : "Say something. @ calls on a bot."}
         onKeyDown={onKeyDown}
+        onBlur={() => setPicked(-1)}
         onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
         onChange={({ target }) => {
           setText(target.value);

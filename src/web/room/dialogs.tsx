@@ -113,9 +113,9 @@ function questionFor({ id, state, you, send }: Live, asked: Asked): Question {
 }
 
 function Invite({ id, onClose }: { id: string; onClose(): void }): ReactNode {
-  const [made, setMade] = useState<{ url: string; copied: boolean }>();
+  const [made, setMade] = useState<{ url: string; until: string; copied: boolean }>();
   async function invite({ role, name }: Record<string, string>): Promise<void> {
-    const { url } = await api<{ url: string }>(
+    const { url, expires_at } = await api<{ url: string; expires_at: string }>(
       `/sessions/${id}/invites`,
       { role, name: name || undefined },
       id,
@@ -125,12 +125,16 @@ function Invite({ id, onClose }: { id: string; onClose(): void }): ReactNode {
       () => true,
       () => false,
     );
-    setMade({ url, copied });
+    setMade({
+      url,
+      until: new Date(expires_at).toLocaleDateString(undefined, { dateStyle: "medium" }),
+      copied,
+    });
   }
   return (
     <Dialog title="Invite someone" onClose={onClose}>
       {(close) => (
-        <Form action="Copy a link" onCancel={close} onSubmit={invite}>
+        <Form action="Copy a link" cancel="Close" onCancel={close} onSubmit={invite}>
           <label>
             They may
             <select name="role" defaultValue="speaker">
@@ -145,10 +149,13 @@ function Invite({ id, onClose }: { id: string; onClose(): void }): ReactNode {
           </label>
           {made && (
             <label>
-              <span role="status">{made.copied ? "Copied." : "Copy this link."} It works for a week.</span>
+              The link
               <input readOnly value={made.url} onFocus={({ target }) => target.select()} />
             </label>
           )}
+          <p className="quiet" role="status">
+            {made && `${made.copied ? "Copied." : "Copy it from here."} It works until ${made.until}.`}
+          </p>
         </Form>
       )}
     </Dialog>

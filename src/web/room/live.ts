@@ -5,7 +5,7 @@ import type { Refusal } from "../../protocol/errors.js";
 import type { EventOf, SessionEvent } from "../../protocol/events.js";
 import { apply, emptyState, type SessionState } from "../../protocol/fold.js";
 import type { Frame, FrameOf, Viewer } from "../../protocol/frames.js";
-import { describeUpdate } from "../../protocol/narration.js";
+import { describeRewind, describeUpdate } from "../../protocol/narration.js";
 import { recall, remember, tokenFor } from "../token.js";
 
 /** A change to the table, as it stands between messages. */
@@ -16,7 +16,7 @@ export interface Note {
 
 /** One session as this page knows it: the server's own fold, and what passes by without being stored. */
 export class Live {
-  readonly state: SessionState = emptyState();
+  state: SessionState = emptyState();
   readonly decisions: EventOf<"decision">[] = [];
   /** By the `message_id` of the message that they follow. */
   readonly notes = new Map<string, Note[]>();
@@ -32,6 +32,7 @@ export class Live {
   trouble?: string;
   /** Why the name that was asked for could not be had. */
   nameRefused?: string;
+  hasJustJoined = false;
   private version = 0;
   private drawing = false;
   private readonly listeners = new Set<() => void>();
@@ -65,8 +66,9 @@ export class Live {
   /** A name has whispers of its own, so the whole log is read again under it. */
   takeName(name: string): void {
     remember(`name ${this.id}`, name);
+    this.hasJustJoined = name !== "";
     this.client.close();
-    Object.assign(this.state, emptyState());
+    this.state = emptyState();
     this.decisions.length = 0;
     this.notes.clear();
     this.presence = undefined;
@@ -112,7 +114,12 @@ export class Live {
   }
 
   private store(event: SessionEvent): void {
+    const dropped =
+      event.type === "rewind" &&
+      !event.regenerate &&
+      this.state.messages.filter(({ seq }) => seq >= event.from_seq);
     apply(this.state, event);
+    if (dropped) this.note(event.seq, describeRewind(dropped) ?? "");
     if (event.type === "turn_start") this.streamed = "";
     if (event.type === "turn_start" || event.type === "tool_result") this.trouble = undefined;
     if (event.type === "decision") this.decisions.push(event);

@@ -22,12 +22,30 @@ const Heading = ({ children }: { children?: ReactNode }): ReactNode => <p classN
 const PARTS: Components = {
   a: Link,
   img: ({ src, alt }) => <Link href={src}>[image{alt && `: ${alt}`}]</Link>,
+  // biome-ignore lint/a11y/noNoninteractiveTabindex: a wide table scrolls
+  table: ({ children }) => <table tabIndex={0}>{children}</table>,
   input: ({ checked }) => (checked ? "☑" : "☐"),
   ...{ h1: Heading, h2: Heading, h3: Heading, h4: Heading, h5: Heading, h6: Heading },
 };
 
+const Parsed = memo(function Parsed({ text }: { text: string }): ReactNode {
+  return (
+    <Markdown remarkPlugins={PLUGINS} components={PARTS}>
+      {text}
+    </Markdown>
+  );
+});
+
+/** How much of a growing text is finished paragraphs, which need not be parsed again for each token. */
+function settledLength(text: string): number {
+  const before = /^.*\n\n(?=[\p{L}#]|\*\*)/su.exec(text)?.[0] ?? "";
+  const isInCode = (before.match(/^ *(```|~~~)/gm)?.length ?? 0) % 2 === 1;
+  return isInCode ? 0 : before.length;
+}
+
 /** GitHub-flavoured Markdown, in which HTML stays text. */
-export const Prose = memo(function Prose({ text }: { text: string }): ReactNode {
+export const Prose = memo(function Prose({ text, growing }: { text: string; growing: boolean }): ReactNode {
+  const settled = growing ? settledLength(text) : text.length;
   const typed = <p className="typed">{text}</p>;
   const isHeavy = DEEP.test(text) || (text.match(/[*_[\]~|<]/g)?.length ?? 0) > MAX_MARKS;
   return (
@@ -36,9 +54,8 @@ export const Prose = memo(function Prose({ text }: { text: string }): ReactNode 
         typed
       ) : (
         <Guard instead={typed}>
-          <Markdown remarkPlugins={PLUGINS} components={PARTS}>
-            {text}
-          </Markdown>
+          <Parsed text={text.slice(0, settled)} />
+          {growing && <Parsed text={text.slice(settled)} />}
         </Guard>
       )}
     </div>

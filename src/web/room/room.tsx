@@ -6,6 +6,7 @@ import { SignIn } from "../sign-in.js";
 import { isGuest } from "../token.js";
 import { Composer } from "./composer.js";
 import { type Asked, RoomDialog } from "./dialogs.js";
+import { Glance } from "./glance.js";
 import { Live } from "./live.js";
 import { Standing } from "./standing.js";
 import { Table } from "./table.js";
@@ -29,7 +30,7 @@ export function Room({ id, embedded }: { id: string; embedded: boolean }): React
       <>
         {!embedded && <Masthead />}
         <main className="page narrow card">
-          <h1>This room is closed to you</h1>
+          <h1>This room cannot be opened</h1>
           {refusal.code === "unauthorized" && !isGuest(id) ? (
             <SignIn />
           ) : (
@@ -51,7 +52,7 @@ export function Room({ id, embedded }: { id: string; embedded: boolean }): React
   const isHost = you.role === "host" && you.name !== null;
   const status = connected ? statusOf(state) : "reconnecting";
   return (
-    <div className={`room shows-${view.toLowerCase()}`}>
+    <div className={`room shows-${view.toLowerCase()}${embedded ? " embedded" : ""}`}>
       <header className="bar">
         {!isGuest(id) && (
           <a href="/" aria-label="Lobby">
@@ -79,6 +80,10 @@ export function Room({ id, embedded }: { id: string; embedded: boolean }): React
       <main>
         {view === "Insight" && <Insight live={live} />}
         <div className="talk">
+          <p className="strip quiet">
+            <Glance live={live} />
+            <span>{state.goal}</span>
+          </p>
           <Transcript live={live} isHost={isHost} ask={ask} />
           <Standing live={live} isHost={isHost} />
           <Composer live={live} you={you} />

@@ -33,6 +33,10 @@ export const Said = memo(function Said(props: SaidProps): ReactNode {
   const remark = remarks.filter(Boolean).join(" ");
   // Only the last message's controls are tab stops, or a long talk would be a keyboard trap. Arrows reach the rest.
   const tool = { type: "button", className: "small", tabIndex: isLast ? 0 : -1 } as const;
+  const calls = (waiting: boolean): ReactNode =>
+    uses
+      ?.filter((use) => isWaiting(use) === waiting)
+      .map((use) => <ToolCall key={use.call_id} use={use} isHost={isHost} give={give} />);
   return (
     <>
       <article className={`said ${colour}${to ? " whisper" : ""}`} aria-busy={isOpen}>
@@ -69,20 +73,20 @@ export const Said = memo(function Said(props: SaidProps): ReactNode {
           </header>
           {thinking && (
             <details className="fold">
-              <summary>Thinking</summary>
+              <summary className="quiet">Thinking</summary>
               <pre>{thinking}</pre>
             </details>
           )}
-          {uses?.map((use) => (
-            <ToolCall key={use.call_id} use={use} isHost={isHost} give={give} />
-          ))}
+          {calls(false)}
           {text === "" && isOpen && !uses ? (
             <p className="dots" aria-hidden="true">
               •••
             </p>
           ) : (
-            <Prose text={text} />
+            <Prose text={text} growing={isOpen} />
           )}
+          {/* A question for the host comes after the words that led to it, where it stays in view. */}
+          {calls(true)}
           {remark && <p className="remark">{remark}</p>}
         </div>
       </article>
@@ -107,9 +111,13 @@ export function Notes({ notes = [] }: { notes?: Note[] }): ReactNode {
   ));
 }
 
+function isWaiting({ needs_approval, allow, result }: ToolUse): boolean {
+  return Boolean(needs_approval) && allow === undefined && !result;
+}
+
 function ToolCall({ use, isHost, give }: { use: ToolUse } & Pick<SaidProps, "isHost" | "give">): ReactNode {
   const { call_id, name, result, allow, started } = use;
-  const waits = use.needs_approval && allow === undefined && !result;
+  const waits = isWaiting(use);
   const done = allow === false ? "denied" : result?.status === "error" ? "failed" : "done";
   const standing = waits ? "needs approval" : result ? done : started ? "running" : "queued";
   return (

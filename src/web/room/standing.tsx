@@ -44,11 +44,12 @@ function doing({ state }: RoomProps["live"]): string {
   if (awaitingApproval(state).length > 0) return "A tool call waits for a host's approval.";
   if (open) return `${open.message.speaker} is speaking…`;
   if (statusOf(state) === "running") return "Choosing who speaks next…";
-  return `Holding: ${hold?.reason ?? "waiting for a person."}`;
+  return hold?.reason ? `Holding: ${hold.reason}` : "Holding until a person speaks.";
 }
 
 function Value({ value }: { value: unknown }): ReactNode {
-  if (typeof value !== "object" || value === null) return String(value);
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value !== "object" || value === null) return String(value ?? "none");
   const entries = Object.entries(value);
   if (entries.length === 0) return "none";
   if (Array.isArray(value)) {
@@ -66,7 +67,7 @@ function Value({ value }: { value: unknown }): ReactNode {
     <dl>
       {entries.map(([key, inner]) => (
         <div key={key}>
-          <dt>{key}</dt>
+          <dt>{key.replaceAll("_", " ")}</dt>
           <dd>
             <Value value={inner} />
           </dd>

@@ -5,6 +5,7 @@ import { download } from "../api.js";
 import { Avatar, colourOf } from "../parts.js";
 import { isGuest } from "../token.js";
 import type { Asked } from "./dialogs.js";
+import { Glance } from "./glance.js";
 import type { Live } from "./live.js";
 
 export interface RoomProps {
@@ -19,6 +20,7 @@ export function Table({ live, isHost, ask }: RoomProps): ReactNode {
   const over = Boolean(state.end ?? state.ending);
   return (
     <aside className="table" aria-label="The table">
+      <Glance live={live} />
       <section>
         <h2>
           Goal
@@ -72,14 +74,9 @@ export function Table({ live, isHost, ask }: RoomProps): ReactNode {
       <section>
         <h2>Session</h2>
         <div className="controls">
-          {isHost && !over && !state.pause && (
-            <button type="button" onClick={() => give({ type: "pause" })}>
-              Pause
-            </button>
-          )}
-          {isHost && state.pause && (
-            <button type="button" onClick={() => give({ type: "resume" })}>
-              Resume
+          {isHost && (state.pause || !over) && (
+            <button type="button" onClick={() => give({ type: state.pause ? "resume" : "pause" })}>
+              {state.pause ? "Resume" : "Pause"}
             </button>
           )}
           {isHost && (
@@ -120,10 +117,10 @@ function SeatRow({ live, isHost, ask, bot, over }: RoomProps & { bot: Seat; over
         : undefined;
   const muting = muted ? "Unmute" : "Mute";
   return (
-    <li className={`${colour}${speaking ? " speaking" : ""}`}>
+    <li className={`${colour}${muted ? " muted" : ""}`}>
       <Avatar name={name} colour={colour} />
       <div>
-        <strong>{name}</strong> {doing && <span className="tag">{doing}</span>}
+        <strong>{name}</strong> {doing && <span className={`tag${speaking ? " own" : ""}`}>{doing}</span>}
         <div className="quiet">{role}</div>
         {isHost && (
           <div className="controls">

@@ -4,9 +4,11 @@ import { isGuest } from "../token.js";
 import { Notes, Said } from "./said.js";
 import type { RoomProps } from "./table.js";
 
-/** Messages drawn at first, and added each time the reader nears the top. */
-const PAGE = 50;
-const NEAR_TOP_PX = 800;
+/** Messages drawn while following, and at most. The drawn part slides by a step as the reader nears either edge. */
+const LATEST = 50;
+const MOST = 80;
+const STEP = 5;
+const NEAR_EDGE_PX = 1200;
 const AT_END_PX = 24;
 
 /** Follows the talk while the reader is at its end, and otherwise never moves what they are reading. */
@@ -19,8 +21,11 @@ export function Transcript({ live, isHost, ask }: RoomProps): ReactNode {
   const [from, setFrom] = useState<number>();
   const following = useRef(true);
   const lastTop = useRef(0);
-  const anchor = useRef<{ element: HTMLElement; top: number }>(undefined);
-  const start = Math.max(0, Math.min(from ?? Number.POSITIVE_INFINITY, messages.length - PAGE));
+  const anchors = useRef<{ element: HTMLElement; top: number }[]>([]);
+  const start = Math.max(0, Math.min(from ?? Number.POSITIVE_INFINITY, messages.length - LATEST));
+  const drawsLast = start + MOST >= messages.length;
+  // Read before drawing, since the browser moves the view by itself if the content gets shorter.
+  const topBefore = scroller.current?.scrollTop ?? 0;
 
   function toEnd(): void {
     const view = scroller.current;
@@ -33,21 +38,25 @@ export function Transcript({ live, isHost, ask }: RoomProps): ReactNode {
   function onScroll(): void {
     const view = scroller.current as HTMLDivElement;
     if (view.clientHeight === 0) return;
-    if (isAtEnd(view) && view.scrollTop >= lastTop.current) following.current = true;
+    if (drawsLast && isAtEnd(view) && view.scrollTop >= lastTop.current) following.current = true;
     else if (view.scrollTop < lastTop.current && !isAtEnd(view, 1)) following.current = false;
     lastTop.current = view.scrollTop;
-    setFrom(following.current ? undefined : view.scrollTop < NEAR_TOP_PX ? Math.max(0, start - PAGE) : start);
+    if (following.current) setFrom(undefined);
+    else if (view.scrollTop < NEAR_EDGE_PX) setFrom(Math.max(0, start - STEP));
+    else setFrom(!drawsLast && isAtEnd(view, NEAR_EDGE_PX) ? start + STEP : start);
   }
 
   useLayoutEffect(() => {
     const view = scroller.current as HTMLDivElement;
-    // Older messages have been added above, so the view moves down by just their height.
-    const { element, top = 0 } = anchor.current ?? {};
-    const shift = element?.isConnected ? element.offsetTop - top : 0;
-    if (shift !== 0 && !following.current) view.scrollTop += shift;
-    if (shift !== 0 || !element?.isConnected) lastTop.current = view.scrollTop;
-    const first = view.querySelector("article");
-    anchor.current = first ? { element: first, top: first.offsetTop } : undefined;
+    // Messages have come or gone above, so the view moves by just their height.
+    const kept = anchors.current.find(({ element }) => element.isConnected);
+    const shift = kept ? kept.element.offsetTop - kept.top : 0;
+    if (shift !== 0 && !following.current) view.scrollTop = topBefore + shift;
+    if (shift !== 0 || !kept) lastTop.current = view.scrollTop;
+    anchors.current = [...view.querySelectorAll("article")].map((element) => ({
+      element,
+      top: element.offsetTop,
+    }));
     toEnd();
   });
 
@@ -62,6 +71,7 @@ export function Transcript({ live, isHost, ask }: RoomProps): ReactNode {
     following.current = true;
     lastTop.current = 0;
     setFrom(undefined);
+    scroller.current?.focus();
   }
 
   const last = messages.at(-1);
@@ -71,8 +81,9 @@ export function Transcript({ live, isHost, ask }: RoomProps): ReactNode {
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to take the keyboard */}
       <section ref={scroller} className="scroller" onScroll={onScroll} tabIndex={0} aria-label="Conversation">
         <div ref={content} className="column">
+          {messages.length === 0 && <p className="empty quiet">Nothing has been said yet.</p>}
           {start === 0 && <Notes notes={live.notes.get("")} />}
-          {messages.slice(start).map((message) => {
+          {messages.slice(start, start + MOST).map((message) => {
             const id = message.message_id;
             const isOpen = message === state.open?.message;
             const uses = state.toolUses.get(id);
