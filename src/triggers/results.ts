@@ -79,8 +79,8 @@ export class Results {
       log.error(`${what} Giving up after ${delivery.attempts + 1} attempts.`);
       return firings.remove(delivery);
     }
-    log.warn(`${what} Trying again in ${wait / 1000} seconds.`);
     await firings.putOff(delivery, now() + wait);
+    log.warn(`${what} Trying again in ${wait / 1000} seconds.`);
   }
 
   /** Gives what went wrong, without the URL, which may hold a key. */

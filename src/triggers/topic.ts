@@ -15,7 +15,7 @@ export function topicFrom({ webhook, topic: template }: Trigger, body: Buffer): 
   if (fromGitHub && pick(parse(text), "zen && hook_id")) return undefined;
   if (webhook?.when && !pick(parse(text), `!!(${webhook.when})`)) return undefined;
 
-  const topic = (template === undefined ? withoutMentions(text) : fill(template, text)).trim();
+  const topic = (template === undefined ? text : fill(template, text)).trim();
   if (topic === "") throw new Refusal("invalid_request", "The body gives an empty topic.");
   if (topic.length > LIMITS.messageChars) {
     throw new Refusal(
@@ -35,13 +35,8 @@ function fill(template: string, text: string): string {
     throw new Refusal("invalid_request", `The body has none of these fields: ${fields.join(", ")}.`);
   return template.replace(FIELD, () => {
     const value = values.shift() ?? "";
-    return withoutMentions(typeof value === "string" ? value : JSON.stringify(value));
+    return typeof value === "string" ? value : JSON.stringify(value);
   });
-}
-
-/** The topic is spoken as the host, and a stranger's `@all` must not hand out the floor. Addresses stay whole. */
-function withoutMentions(text: string): string {
-  return text.replace(/(?<![\w/])[@＠﹫](?! )/g, "$& ");
 }
 
 function decode(body: Buffer): string {

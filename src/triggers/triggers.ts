@@ -4,6 +4,7 @@ import type { Trigger, TriggerSettings } from "../config/trigger-settings.js";
 import { idForKey } from "../engine/ids.js";
 import type { Runtime } from "../engine/runtime.js";
 import { Refusal } from "../protocol/errors.js";
+import { HOST } from "../protocol/names.js";
 import { type Offered, rosterOf } from "./check.js";
 import { Results } from "./results.js";
 import { cronOf, latestDue } from "./schedule.js";
@@ -114,7 +115,13 @@ export class Triggers {
     const id = idForKey(receipt.key);
     if (await firings.open(id, name, trigger.result !== undefined)) {
       const roster = rosterOf(trigger, await rosters());
-      await engine.create({ ...roster, topic: topic ?? roster.topic }, { receipt, unattended: true });
+      // Given as a past line, outside text is not read for mentions, so a stranger's `@all` calls on nobody.
+      const history =
+        topic === undefined ? undefined : [{ speaker: HOST, from: "person" as const, text: topic }];
+      await engine.create(
+        { ...roster, topic: topic ?? roster.topic },
+        { receipt, history, unattended: true },
+      );
     }
     return id;
   }
