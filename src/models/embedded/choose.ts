@@ -9,8 +9,10 @@ import { type Bench, Run } from "./run.js";
 
 /** A tool listed here is called when the model says yes to its question, and only then. */
 const CONDITIONS: ReadonlyMap<string, string> = new Map([
-  ["end_session", "Has the goal been reached (yes or no)? Answer:"],
+  ["end_session", "Did they actually agree on every part of the goal (yes or no)? Answer:"],
 ]);
+/** The odds that a yes needs. At even odds, a mere claim that the goal is met ends the session. */
+const SURE = 4;
 /** Any other call is a way to finish this sentence: with its arguments, or else its name. */
 const WHO = "The one who should answer the last message is";
 /** The tool that is meant when the sentence ends on someone who is not a bot. */
@@ -42,7 +44,7 @@ async function decide(bench: Bench, run: Run, { allowed, tools, candidates }: Ch
     if (!question || left.length === 1) continue;
     await run.open(format.text(question));
     const odds = await run.odds();
-    if (chanceOf(bench, odds, [" yes", " Yes"]) > chanceOf(bench, odds, [" no", " No"])) return call;
+    if (chanceOf(bench, odds, [" yes", " Yes"]) > SURE * chanceOf(bench, odds, [" no", " No"])) return call;
     left = left.filter((other) => other !== call);
   }
   if (left.length === 1) return left[0] as ToolCall;
