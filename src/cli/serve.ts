@@ -33,7 +33,8 @@ export async function serve(flags: ServeFlags): Promise<void> {
   checkTriggers(settings, atStart);
   const rosters = flags.reload ? read : async () => atStart;
 
-  const runtime = await startRuntime(settings);
+  // Only `serve` joins the other nodes. Any other command would take their sessions, and then exit.
+  const runtime = await startRuntime(settings, { redisUrl: settings.redisUrl });
   try {
     const stopped = new Promise<void>(onStopSignal);
     const triggers = new Triggers(settings.triggers, { ...runtime, rosters });

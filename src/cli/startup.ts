@@ -7,12 +7,13 @@ import { modelsOf } from "../session/affordable.js";
 import { progressBar } from "./progress.js";
 
 /** The runtime, with its log and its progress on standard error. */
-export function startRuntime(settings: Settings): Promise<Runtime> {
+export function startRuntime(settings: Settings, node: { redisUrl?: string } = {}): Promise<Runtime> {
   return openRuntime(settings, {
     log: pino({ level: settings.logLevel }, pino.destination({ fd: 2, sync: true })),
     onDownload: progressBar(),
     onIndexing: progressBar(process.stderr, (count) => `${count} documents`),
     onWarning: tell,
+    ...node,
   });
 }
 

@@ -83,3 +83,11 @@ export function commaList(item: z.ZodType<string, string>): z.ZodType<string[], 
     .transform((text) => text.split(/[,\s]+/).filter(Boolean))
     .pipe(z.array(item));
 }
+
+function serviceUrl(scheme: RegExp, example: string): z.ZodType<string, string> {
+  const advice = `must be a URL such as ${example}, with any #, / or ? in its password percent-encoded`;
+  return z.string().refine((text) => scheme.test(text) && !text.includes("#") && URL.canParse(text), advice);
+}
+
+export const PostgresUrl = serviceUrl(/^postgres(ql)?:\/\//, "postgres://user:password@host/database");
+export const RedisUrl = serviceUrl(/^rediss?:\/\//, "redis://:password@host:6379");

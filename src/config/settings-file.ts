@@ -95,7 +95,7 @@ function elsewhere(key: string): string | undefined {
   if (/^(api_?)?key$/i.test(key))
     return "put the key in a variable or in .env, and name that with `api_key_env`";
   if (
-    /^(token|cache_dir|log_level|mock|show_thinking|(heartbeat|tool_warning|tool_timeout)_seconds|requests_per_second)$/.test(
+    /^(token|(database|redis)_url|cache_dir|log_level|mock|show_thinking|(heartbeat|tool_warning|tool_timeout)_seconds|requests_per_second)$/.test(
       key,
     )
   ) {

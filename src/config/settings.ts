@@ -19,6 +19,8 @@ import {
   ListenHost,
   Origin,
   Port,
+  PostgresUrl,
+  RedisUrl,
   Seconds,
   Secret,
   Switch,
@@ -44,6 +46,9 @@ export interface Settings {
   allowedHosts: string[];
   embeds: Embed[];
   dataDir: string;
+  /** Postgres, in place of SQLite in `dataDir`. Both addresses may hold a password. */
+  databaseUrl?: string;
+  redisUrl?: string;
   showThinking: boolean;
   heartbeatSeconds: number;
   /** HTTP requests from one client, on average. */
@@ -120,6 +125,7 @@ export async function loadSettings(options: SettingsOptions = {}): Promise<Setti
   const tools = readToolSettings(inputs, [
     ...keys.filter((key) => key !== undefined),
     ...triggers.secrets.values(),
+    ...[server.databaseUrl, server.redisUrl].flatMap((url) => (url && new URL(url).password) || []),
   ]);
   const knowledge = readKnowledgeSettings(inputs);
   if (!models || problems.length + reader.problems.length > 0) {
@@ -155,7 +161,13 @@ function readServerSettings(
     file: ["allowed_hosts", file.allowed_hosts],
   });
   const dataDir = reader.read(Text, { variable: "ROUNDTABLE_DATA_DIR", file: ["data_dir", file.data_dir] });
+  const database = reader.read(PostgresUrl, { variable: "ROUNDTABLE_DATABASE_URL" });
+  const redis = reader.read(RedisUrl, { variable: "ROUNDTABLE_REDIS_URL" });
+  if (redis && !reader.read(Text, { variable: "ROUNDTABLE_DATABASE_URL" }))
+    reader.refuse(redis, "needs ROUNDTABLE_DATABASE_URL too, since nodes share their sessions in Postgres");
   return {
+    databaseUrl: database?.value,
+    redisUrl: redis?.value,
     host: host?.value ?? "127.0.0.1",
     port: port?.value ?? 7420,
     token: reader.read(Secret, { variable: "ROUNDTABLE_TOKEN" })?.value,

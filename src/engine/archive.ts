@@ -5,10 +5,14 @@ import { apply, emptyState, type SessionState } from "../protocol/fold.js";
 import type { SessionSummary, Store } from "../store/store.js";
 
 /** Events read at once. It bounds what a reader holds in memory, and how long others wait behind it. */
-export const PAGE_EVENTS = 100;
+const PAGE_EVENTS = 100;
 
 export function noSuchSession(): Refusal {
   return new Refusal("not_found", "There is no such session.");
+}
+
+export function sessionDeleted(): Refusal {
+  return new Refusal("not_found", "The session was deleted.");
 }
 
 /** Reads stored sessions, whoever is driving them, without claiming any. */
@@ -35,11 +39,15 @@ export class Archive {
     return { sessions, next_cursor: last ? `${last.created_at}_${last.id}` : null };
   }
 
+  page(id: string, after: number): Promise<SessionEvent[]> {
+    return this.store.events(id, after, PAGE_EVENTS);
+  }
+
   /** The whole log after `after`, unfiltered, a page at a time. */
   async *pages(id: string, after = 0): AsyncGenerator<SessionEvent[]> {
     await this.summary(id);
     for (let cursor = after; ; ) {
-      const page = await this.store.events(id, cursor, PAGE_EVENTS);
+      const page = await this.page(id, cursor);
       if (page.length > 0) yield page;
       if (page.length < PAGE_EVENTS) return;
       cursor = (page.at(-1) as SessionEvent).seq;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import type { Models } from "../models/registry.js";
 import { refuseLargeAttachments } from "../protocol/attachments.js";
@@ -10,21 +11,20 @@ import type { Roster } from "../protocol/roster.js";
 import type { TurnOrder } from "../protocol/turn-order.js";
 import { modelsOf, refuseUnusableModels } from "../session/affordable.js";
 import { refuseUnfitBot } from "../session/fit.js";
-import { ownershipLost } from "../session/journal.js";
 import { forkOf } from "../session/past.js";
 import { newLog, opening, type Setting } from "../session/stamp.js";
-import type { OwnedLog, Receipt } from "../store/log.js";
-import { LEASE_MS, type Store } from "../store/store.js";
+import type { World } from "../session/world.js";
+import type { Receipt } from "../store/log.js";
+import type { Store } from "../store/store.js";
 import type { Library } from "../tools/library.js";
 import type { Toolbox } from "../tools/toolbox.js";
-import { Archive, noSuchSession, PAGE_EVENTS } from "./archive.js";
-import { isValid } from "./caller.js";
+import { Archive } from "./archive.js";
 import { DailyCap } from "./daily-cap.js";
+import { Driver, type DriverParts } from "./driver.js";
+import type { Hosting } from "./hosting.js";
 import { idForKey, newId } from "./ids.js";
-import { Invites, inviteEnded } from "./invites.js";
-import { newOwner } from "./owner.js";
-import { Room, type RoomParts } from "./room.js";
-import { RoomTable } from "./room-table.js";
+import { Invites } from "./invites.js";
+import type { Room } from "./room.js";
 
 const TICK_MS = 1000;
 const IDLE_MS = 30_000;
@@ -41,22 +41,25 @@ export interface EngineOptions {
   turnOrder?: TurnOrder;
   /** How long a session with no client and nothing to do stays in memory. */
   idleMs?: number;
+  /** Makes this process one node of several. */
+  redisUrl?: string;
+  /** Must not throw. */
+  observe?: DriverParts["observe"];
 }
 
-/** The sessions that this process drives. */
+/** Makes, finds and erases sessions, wherever they are driven. */
 export class Engine {
   readonly archive: Archive;
   readonly invites: Invites;
   readonly toolbox: Toolbox;
   readonly counters: Store["counters"];
   private readonly store: Store;
-  private readonly owner = newOwner();
-  private readonly rooms = new RoomTable();
-  private readonly ticker = setInterval(() => void this.tick(), TICK_MS).unref();
+  /** Set on one node of several. */
+  redis?: Redis;
+  private hosting!: Hosting;
+  private ticker?: NodeJS.Timeout;
   private readonly dailyCap?: DailyCap;
-  private readonly world: Omit<RoomParts["world"], "onLost">;
-  private renewedAt = Date.now();
-  private adopting = false;
+  private readonly world: Omit<World, "audience" | "emit" | "onLost">;
   private ticking = false;
   private lastTrouble = "";
   private stoppedFor?: Refusal;
@@ -89,12 +92,24 @@ export class Engine {
   static async open(options: EngineOptions): Promise<Engine> {
     const engine = new Engine(options);
     await engine.dailyCap?.refresh();
+    engine.hosting = await engine.openHosting();
+    engine.ticker = setInterval(() => void engine.tick(), TICK_MS).unref();
     return engine;
   }
 
-  /** How many sessions are in memory. */
-  get loaded(): number {
-    return this.rooms.live().length;
+  /** The sessions that this process drives, and the clients that it serves. */
+  census(): { sessions: number; clients: number } {
+    return this.hosting.census();
+  }
+
+  /** Says what keeps this process from serving, if anything does. */
+  async unready(): Promise<string | undefined> {
+    if (this.stoppedFor) return this.stoppedFor.message;
+    if (!this.hosting.connected) return "Redis cannot be reached.";
+    return this.store.summary("").then(
+      () => undefined,
+      () => "The database cannot be reached.",
+    );
   }
 
   /** Stores a new session, starts it and gives its id. A repeat of the same receipt gives the first one's. */
@@ -130,53 +145,50 @@ export class Engine {
     return fork;
   }
 
-  /** The live session, claimed and loaded if need be. */
+  /** The live session, loaded if need be. */
   room(id: string): Promise<Room> {
-    return this.rooms.get(id, async () => {
-      if (this.stoppedFor) throw this.stoppedFor;
-      const log = ownedOrRefused(await this.store.claim(id, this.owner));
-      try {
-        return this.start(await this.archive.state(id), log, true);
-      } catch (error) {
-        await this.store.release(id, this.owner);
-        throw error;
-      }
-    });
+    return this.hosting.room(id);
   }
 
   /** A session's state, without claiming it. Do not keep it: a live one changes. */
   async state(id: string): Promise<SessionState> {
-    return this.rooms.peek(id)?.state ?? this.archive.state(id);
+    return this.hosting.peek(id) ?? this.archive.state(id);
   }
 
   erase(id: string): Promise<void> {
-    return this.rooms.remove(id, async (room) => {
-      await room?.close(new Refusal("not_found", "The session was deleted."));
-      ownedOrRefused(await this.store.erase(id, this.owner));
-    });
+    return this.hosting.erase(id);
   }
 
-  /** From now on, carries on every running session that no live process drives. */
+  /** From now on, carries on running sessions that no live process drives. */
   adoptOrphans(): Promise<void> {
-    this.adopting = true;
+    this.hosting.adoptOrphans();
     return this.tick();
   }
 
   /** Takes no more sessions, gives replies `graceMs` to finish, and leaves the rest to the next process. */
-  async stop(graceMs = 0): Promise<void> {
+  stop(graceMs = 0): Promise<void> {
     this.stoppedFor ??= new Refusal("shutting_down", "The server is shutting down.");
-    const why = this.stoppedFor;
-    const deadline = sleep(graceMs, undefined, { ref: false });
-    const stopOne = async (id: string): Promise<void> => {
-      await Promise.race([this.rooms.peek(id)?.session.drain(), deadline]);
-      await this.unload(id, why);
-    };
-    await Promise.all(this.rooms.ids().map(stopOne));
+    return this.hosting.stop(this.stoppedFor, graceMs);
   }
 
   async close(): Promise<void> {
     await this.stop();
     clearInterval(this.ticker);
+    await this.hosting.close?.();
+  }
+
+  private async openHosting(): Promise<Hosting> {
+    const { store, archive, world, invites } = this;
+    const { showThinking, redisUrl, idleMs = IDLE_MS } = this.options;
+    const observe: DriverParts["observe"] = (state, frame) => {
+      if ("session_id" in frame) this.dailyCap?.count(frame);
+      this.options.observe?.(state, frame);
+    };
+    const parts = { store, archive, world, invites, showThinking, idleMs, observe };
+    if (redisUrl === undefined) return new Driver(parts);
+    const cluster = await (await import("./cluster/cluster.js")).Cluster.open(redisUrl, parts);
+    this.redis = cluster.redis;
+    return cluster;
   }
 
   private async found(drafts: Draft[], receipt?: Receipt): Promise<string> {
@@ -184,75 +196,23 @@ export class Engine {
     const [id, created_at] = [receipt ? idForKey(receipt.key) : newId(), new Date().toISOString()];
     const { state, events } = newLog(id, created_at, drafts);
     const session = { id, created_at, name: state.roster.name ?? null, status: statusOf(state) };
-    const stored = await this.store.create(session, events, this.owner, receipt);
-    if ("append" in stored) await this.rooms.get(id, async () => this.start(state, stored));
+    const stored = await this.store.create(session, events, this.hosting.owner, receipt);
+    if ("append" in stored) await this.hosting.begin(state, stored);
     else if (!stored.sameBody)
       throw new Refusal("id_reused", "That Idempotency-Key was used for a different request.");
     return id;
-  }
-
-  private start(state: SessionState, log: OwnedLog, loaded = false): Room {
-    const { id } = state;
-    const room = new Room(state, log, {
-      showThinking: this.options.showThinking,
-      eventsAfter: (seq) => this.store.events(id, seq, PAGE_EVENTS),
-      loaded,
-      onStored: (event) => this.dailyCap?.count(event),
-      world: { ...this.world, onLost: () => this.drop(room) },
-    });
-    room.session.nudge();
-    return room;
-  }
-
-  private drop(room: Room): void {
-    if (this.rooms.peek(room.state.id) === room) void this.unload(room.state.id, ownershipLost());
-  }
-
-  private unload(id: string, why: Refusal): Promise<void> {
-    return this.rooms.remove(id, async (room) => {
-      await room?.close(why);
-      await this.store.release(id, this.owner).catch((error: unknown) => this.report(error));
-    });
   }
 
   private async tick(): Promise<void> {
     if (this.ticking) return;
     this.ticking = true;
     try {
-      for (const room of this.rooms.live()) this.tend(room);
-      if (Date.now() - this.renewedAt >= LEASE_MS / 4) await this.renew();
-      await this.dailyCap?.refresh();
-      if (this.adopting && !this.stoppedFor) await this.adopt();
+      await this.dailyCap?.refresh().catch(this.world.onFault);
+      await this.hosting.tick();
     } catch (error) {
       this.report(error);
     } finally {
       this.ticking = false;
-    }
-  }
-
-  private tend(room: Room): void {
-    room.expel(({ invite }) => invite !== undefined && !isValid(invite), inviteEnded);
-    if (room.session.failing) room.session.nudge();
-    if (room.idleMs >= (this.options.idleMs ?? IDLE_MS)) {
-      void this.unload(
-        room.state.id,
-        new Refusal("shutting_down", "The session was put to rest. Connect again."),
-      );
-    }
-  }
-
-  private async renew(): Promise<void> {
-    const rooms = this.rooms.live();
-    const owned = await this.store.renew(this.owner);
-    this.renewedAt = Date.now();
-    for (const room of rooms) if (!owned.has(room.state.id)) this.drop(room);
-  }
-
-  private async adopt(): Promise<void> {
-    for (const id of await this.store.claimable(this.owner)) {
-      if (this.rooms.peek(id)) continue;
-      // Another process may get there first, which is a refusal and no trouble.
-      await this.room(id).catch((error: unknown) => error instanceof Refusal || this.report(error));
     }
   }
 
@@ -262,14 +222,4 @@ export class Engine {
     this.options.log.debug({ err: error });
     this.lastTrouble = String(error);
   }
-}
-
-function ownedOrRefused<Owned>(outcome: Owned | "busy" | "missing"): Owned {
-  if (outcome === "missing") throw noSuchSession();
-  if (outcome === "busy")
-    throw new Refusal(
-      "session_busy",
-      "Another process is driving this session. Join it there, or stop that process.",
-    );
-  return outcome;
 }

@@ -4,7 +4,7 @@ import type { Role } from "../protocol/frames.js";
 import { sameName } from "../protocol/names.js";
 import { refuseBotName } from "../session/say.js";
 import type { InviteStore } from "../store/invites.js";
-import { type Caller, type Invite, isValid } from "./caller.js";
+import { type Caller, type Invite, inviteEnded, isValid } from "./caller.js";
 import { newId } from "./ids.js";
 import type { Room } from "./room.js";
 
@@ -69,10 +69,7 @@ export class Invites {
 
   /** Puts out whoever had only chosen the name. The operator's invite also ends any that a guest made under it. */
   private async reserve(room: Room, name: string, by?: Invite): Promise<void> {
-    room.expel(
-      (caller) => choseName(caller, name),
-      () => nameReserved(name),
-    );
+    await this.announce(room);
     if (by) return;
     for (const other of await this.store.ofSession(room.state.id)) {
       if (other.issued_by !== null && reserves([other], name)) await this.revoke(room, other.id);
@@ -90,7 +87,25 @@ export class Invites {
       throw new Refusal("not_found", "There is no such invite.");
     }
     await this.store.revoke(id, new Date().toISOString());
-    room.expel(({ invite }) => invite?.id === id || invite?.issued_by === id, inviteEnded);
+    await this.announce(room);
+  }
+
+  /** Puts out whoever would no longer be let in. */
+  async review(room: Room): Promise<void> {
+    for (const invite of await this.store.ofSession(room.state.id)) {
+      const { id, name } = invite;
+      if (!isValid(invite)) room.expel((caller) => caller.invite?.id === id, inviteEnded);
+      if (name === null) continue;
+      room.expel(
+        (caller) => choseName(caller, name),
+        () => nameReserved(name),
+      );
+    }
+  }
+
+  private announce(room: Room): Promise<void> {
+    room.elsewhere?.invitesChanged?.();
+    return this.review(room);
   }
 
   async find(token: string): Promise<Invite | undefined> {
@@ -121,8 +136,4 @@ function choseName({ name, invite }: Caller, wanted: string): boolean {
 
 function nameReserved(name: string): Refusal {
   return new Refusal("name_taken", `${name} belongs to another invite. Choose another name.`);
-}
-
-export function inviteEnded(): Refusal {
-  return new Refusal("unauthorized", "The invite has expired or was revoked.");
 }

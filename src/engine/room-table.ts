@@ -1,7 +1,5 @@
-import type { Room } from "./room.js";
-
 /** The rooms in memory. Loading and removing one session take turns, so there are never two rooms for it. */
-export class RoomTable {
+export class RoomTable<Room extends { touch(): void }> {
   private readonly rooms = new Map<string, Room>();
   private readonly changing = new Map<string, Promise<unknown>>();
 
@@ -33,6 +31,10 @@ export class RoomTable {
       this.rooms.delete(id);
       return close(room);
     });
+  }
+
+  settled(id: string): Promise<void> {
+    return this.inTurn(id, async () => {});
   }
 
   private inTurn<Result>(id: string, job: () => Promise<Result>): Promise<Result> {

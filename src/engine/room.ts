@@ -1,6 +1,5 @@
 import type { Command } from "../protocol/commands.js";
 import { Refusal } from "../protocol/errors.js";
-import type { SessionEvent } from "../protocol/events.js";
 import { awaitingApproval } from "../protocol/fold-tools.js";
 import type { Frame } from "../protocol/frames.js";
 import { HOST, nameKey, sameName } from "../protocol/names.js";
@@ -8,24 +7,39 @@ import { type SessionState, statusOf } from "../protocol/state.js";
 import { PROTOCOL_VERSION } from "../protocol/version.js";
 import { sessionView, visibleTo } from "../protocol/visibility.js";
 import { refuseBotName } from "../session/say.js";
-import { Session } from "../session/session.js";
-import type { Company, World } from "../session/world.js";
-import type { OwnedLog } from "../store/log.js";
-import { asListener, type Caller } from "./caller.js";
+import type { Company } from "../session/world.js";
+import type { Archive } from "./archive.js";
+import { type Attendance, attendanceOf, companyOf, presenceOf } from "./attendance.js";
+import { asListener, type Caller, inviteEnded, isValid } from "./caller.js";
 import type { Outlet } from "./outlet.js";
 import { PieceMerger } from "./piece-merger.js";
 
 /** Joins and leaves within this time are announced together, so a crowd arriving is not quadratic. */
 const PRESENCE_DELAY_MS = 50;
 
-export interface RoomParts {
-  world: Omit<World, "audience" | "emit">;
+/** What moves a room's session on: the session itself, or a mirror of one that another node drives. */
+export interface Stage {
+  readonly resting: boolean;
+  submit(command: Command, actor: string): Promise<number | undefined>;
+  nudge(): void;
+  /** The reply in progress. */
+  catchUp(): Frame[];
+  stop(why: Refusal): Promise<void>;
+}
+
+/** A room's link to the same session's rooms on other nodes. */
+export interface Elsewhere {
+  present(): Attendance[];
+  attend?(here: Attendance): void;
+  relay?(frame: Frame): void;
+  invitesChanged?(): void;
+  closed?(): void;
+}
+
+interface RoomParts {
+  archive: Archive;
   showThinking: boolean;
-  /** It comes from the store, and is not new. */
-  loaded: boolean;
-  onStored(event: SessionEvent): void;
-  /** The next page of stored events. */
-  eventsAfter(seq: number): Promise<SessionEvent[]>;
+  elsewhere?: Elsewhere;
 }
 
 interface Member {
@@ -46,8 +60,9 @@ export interface Membership {
 }
 
 /** A live session and everyone who is connected to it. */
-export class Room {
-  readonly session: Session;
+export class Room<Own extends Stage = Stage> {
+  readonly stage: Own;
+  elsewhere?: Elsewhere;
   private readonly members = new Set<Member>();
   private readonly merger = new PieceMerger((frame) => this.broadcast(frame));
   private restCheck?: NodeJS.Immediate;
@@ -57,18 +72,15 @@ export class Room {
 
   constructor(
     readonly state: SessionState,
-    log: OwnedLog,
     private readonly parts: RoomParts,
+    stageFor: (room: Room) => Own,
   ) {
-    const world = {
-      ...parts.world,
-      audience: () => this.audience(),
-      emit: (frame: Frame) => {
-        if ("session_id" in frame) parts.onStored(frame);
-        this.merger.push(frame);
-      },
-    };
-    this.session = new Session(state, log, world, parts.loaded);
+    this.elsewhere = parts.elsewhere;
+    this.stage = stageFor(this);
+  }
+
+  get clients(): number {
+    return this.members.size;
   }
 
   /** Whether nobody is there to speak, and nobody is expected. */
@@ -78,7 +90,7 @@ export class Room {
 
   /** For how long it has had no client and nothing to do. */
   get idleMs(): number {
-    if (this.members.size > 0 || !this.session.resting) this.touch();
+    if (this.members.size > 0 || !this.stage.resting) this.touch();
     return performance.now() - this.touchedAt;
   }
 
@@ -111,7 +123,7 @@ export class Room {
       caughtUp: this.catchUp(member, after === "now" ? seq : after),
       fallSilent: () => {
         member.silent = true;
-        this.session.nudge();
+        this.stage.nudge();
       },
       leave: () => this.remove(member),
     };
@@ -127,7 +139,7 @@ export class Room {
       command.type === "add_bot" ? command.bot : command.type === "update_bot" ? command.changes : {};
     if (invite && (bot.tools?.length || bot.knowledge?.length))
       throw new Refusal("forbidden", "Only the operator can grant tools or knowledge.");
-    return this.session.submit(command, name ?? (invite ? `invite:${invite.id}` : HOST));
+    return this.stage.submit(command, name ?? (invite ? `invite:${invite.id}` : HOST));
   }
 
   expel(matches: (caller: Caller) => boolean, why: () => Refusal): void {
@@ -138,15 +150,20 @@ export class Room {
     }
   }
 
+  expelLapsed(): void {
+    this.expel(({ invite }) => invite !== undefined && !isValid(invite), inviteEnded);
+  }
+
   /** Stops the session, then puts everyone out. */
   async close(why: Refusal): Promise<void> {
     this.closedFor = why;
     // What cannot be stored now is closed by the next owner, as after a crash.
-    await this.session.stop().catch(() => {});
+    await this.stage.stop(why).catch(() => {});
     clearTimeout(this.presenceTimer);
     const members = [...this.members];
     this.members.clear();
     for (const { outlet } of members) outlet.close(why);
+    this.elsewhere?.closed?.();
   }
 
   private remove(member: Member): void {
@@ -154,7 +171,7 @@ export class Room {
     this.touch();
     this.announcePresence();
     // Only a leaving can make the room unattended.
-    if (statusOf(this.state) === "holding" || awaitingApproval(this.state).length > 0) this.session.nudge();
+    if (statusOf(this.state) === "holding" || awaitingApproval(this.state).length > 0) this.stage.nudge();
   }
 
   /**
@@ -165,20 +182,33 @@ export class Room {
     let cursor = after;
     while (cursor < this.state.seq && this.members.has(member)) {
       // The store can be ahead of the state, by events that are about to be broadcast.
-      const page = (await this.parts.eventsAfter(cursor)).filter(({ seq }) => seq <= this.state.seq);
+      const page = (await this.parts.archive.page(this.state.id, cursor)).filter(
+        ({ seq }) => seq <= this.state.seq,
+      );
       cursor = page.at(-1)?.seq ?? this.state.seq;
       await member.outlet.replay(page.flatMap((event) => visibleTo(asListener(member.viewer), event) ?? []));
     }
     if (!this.members.has(member)) return;
-    // What has been gathered is part of the reply so far, and must not come again after it.
-    this.merger.flush();
+    const soFar = this.soFar();
     member.live = true;
-    for (const frame of this.session.catchUp()) this.deliver(member, frame);
+    for (const frame of soFar) this.deliver(member, frame);
     this.announcePresence();
     this.announceRest();
   }
 
-  private broadcast(frame: Frame): void {
+  /** The reply in progress. What has been gathered is part of it, and must not come again after it. */
+  soFar(): Frame[] {
+    this.merger.flush();
+    return this.stage.catchUp();
+  }
+
+  /** Takes a frame from the session. Pieces of a reply are merged on the way. */
+  emit(frame: Frame): void {
+    this.merger.push(frame);
+  }
+
+  broadcast(frame: Frame): void {
+    this.elsewhere?.relay?.(frame);
     for (const member of this.members) if (member.live) this.deliver(member, frame);
     if ("session_id" in frame || frame.type === "error") this.announceRest();
   }
@@ -189,18 +219,16 @@ export class Room {
     if (shown) outlet.send(shown);
   }
 
-  private audience(): Company {
-    const members = [...this.members];
-    const able = members.filter(({ silent, viewer }) => !silent && viewer.role !== "watcher");
-    const [people, hosts] = [namesOf(able), namesOf(able.filter(({ viewer }) => viewer.role === "host"))];
-    const left = this.state.unattended || members.some(({ silent }) => silent);
-    return {
-      people,
-      hosts,
-      named: namesOf(members),
-      unattended: left && people.length === 0,
-      hostless: left && hosts.length === 0,
-    };
+  attendance(): Attendance {
+    return attendanceOf([...this.members]);
+  }
+
+  audience(): Company {
+    return companyOf(this.state, this.everyone());
+  }
+
+  private everyone(): Attendance[] {
+    return [this.attendance(), ...(this.elsewhere?.present() ?? [])];
   }
 
   /** Events that were stored together are judged together: the first alone may look like a rest. */
@@ -215,23 +243,12 @@ export class Room {
     });
   }
 
-  private announcePresence(): void {
+  announcePresence(): void {
     this.presenceTimer ??= setTimeout(() => {
       this.presenceTimer = undefined;
-      const people = [...this.members].filter(
-        ({ viewer }) => viewer.name !== null && viewer.role !== "watcher",
-      );
-      this.broadcast({
-        type: "presence",
-        people: namesOf(people),
-        watchers: this.members.size - people.length,
-      });
+      if (this.closedFor) return;
+      this.elsewhere?.attend?.(this.attendance());
+      this.broadcast({ type: "presence", ...presenceOf(this.everyone()) });
     }, PRESENCE_DELAY_MS).unref();
   }
-}
-
-/** Each person once, however many connections they have. */
-function namesOf(members: Member[]): string[] {
-  const names = members.flatMap(({ viewer }) => viewer.name ?? []);
-  return [...new Map(names.map((name) => [nameKey(name), name])).values()];
 }

@@ -11,7 +11,7 @@ import { Knowledge } from "../tools/knowledge/index.js";
 import { Tools } from "../tools/tools.js";
 import { Engine, type EngineOptions } from "./engine.js";
 
-export interface RuntimeOptions extends Pick<EngineOptions, "idleMs" | "turnOrder"> {
+export interface RuntimeOptions extends Pick<EngineOptions, "idleMs" | "turnOrder" | "redisUrl"> {
   log: Logger;
   /** A program's own, beside those of the settings. */
   tools?: Pick<ToolSettings, "servers" | "functions">;
@@ -49,7 +49,11 @@ export async function openRuntime(settings: Settings, options: RuntimeOptions): 
     onWarning,
   });
   const parts = { store, models, toolbox, library, log, turnOrder: options.turnOrder };
-  const engine = await Engine.open({ ...parts, showThinking, ceilings, dailyCostUsd, idleMs });
+  const tuning = { showThinking, ceilings, dailyCostUsd, idleMs, redisUrl: options.redisUrl };
+  const engine = await Engine.open({ ...parts, ...tuning }).catch(async (error: unknown) => {
+    await store.close();
+    throw error;
+  });
   return {
     engine,
     firings: store.firings,

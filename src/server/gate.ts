@@ -1,11 +1,10 @@
 import cors from "@fastify/cors";
 import rateLimit from "@fastify/rate-limit";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import type { Settings } from "../config/settings.js";
 import { Refusal } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
-import type { Access } from "./access.js";
 import { refuseForeign } from "./guard.js";
+import type { Services } from "./routes/shared.js";
 
 declare module "fastify" {
   interface FastifyContextConfig {
@@ -21,7 +20,7 @@ const WINDOW_SECONDS = 10;
 type Limiter = ReturnType<FastifyInstance["createRateLimit"]>;
 
 /** What every request passes before its body is read: origin, identity, rate, then permission. */
-export async function addGate(app: FastifyInstance, access: Access, settings: Settings): Promise<void> {
+export async function addGate(app: FastifyInstance, { access, settings, engine }: Services): Promise<void> {
   app.decorateRequest("pass", "none");
   app.addHook("onRequest", async ({ headers: { host, origin }, routeOptions }) =>
     refuseForeign({ host, origin: routeOptions.config.ownOrigins ? undefined : origin }, settings),
@@ -31,7 +30,13 @@ export async function addGate(app: FastifyInstance, access: Access, settings: Se
     methods: ["GET", "POST", "PATCH", "DELETE"],
     exposedHeaders: ["Retry-After", "Mcp-Session-Id", "X-Should-Retry"],
   });
-  await app.register(rateLimit, { global: false });
+  // Without Redis, letting requests through does less harm than refusing them all.
+  await app.register(rateLimit, {
+    global: false,
+    redis: engine.redis,
+    nameSpace: "roundtable:rate:",
+    skipOnError: true,
+  });
 
   const { requestsPerSecond } = settings;
   const { commandsPerSecond, commandBurst } = LIMITS;

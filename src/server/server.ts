@@ -54,7 +54,7 @@ export async function startServer(
     // `ws` has closed the socket with the code that fits.
     errorHandler: () => {},
   });
-  await addGate(app, services.access, settings);
+  await addGate(app, services);
   await addOpenApi(app);
   app.get(
     "/health",

@@ -13,7 +13,7 @@ export class FencedLog implements OwnedLog {
   constructor(
     private readonly db: Kysely<Tables>,
     private readonly id: string,
-    private readonly epoch: number,
+    readonly epoch: number,
   ) {}
 
   async append(lastSeq: number, events: SessionEvent[], status: Status, receipt?: Receipt): Promise<void> {

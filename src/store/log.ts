@@ -10,6 +10,7 @@ export interface Receipt {
 
 /** One session's log, as its owner writes to it. */
 export interface OwnedLog {
+  readonly epoch: number;
   /**
    * Stores all of it or none after event `lastSeq`, with the status that the log then folds to. Rejects with
    * `OwnershipLost` once another process has claimed the session, or if the log does not end at `lastSeq`.

@@ -12,9 +12,13 @@ import type { Tables } from "./schema.js";
 import { openSqlite } from "./sqlite.js";
 
 export const LEASE_MS = 10_000;
+const IDS_A_QUERY = 1000;
 
 const SUMMARY = ["id", "name", "status", "last_seq", "created_at", "updated_at"] as const;
 export type SessionSummary = Pick<Tables["sessions"], (typeof SUMMARY)[number]>;
+
+/** How far a log has come, and under which claim. */
+export type Head = Pick<Tables["sessions"], "id" | "epoch" | "last_seq">;
 
 /** One process, as the sessions that it drives know it. */
 export interface Owner {
@@ -133,6 +137,17 @@ export class Store {
 
   summary(id: string): Promise<SessionSummary | undefined> {
     return this.db.selectFrom("sessions").select(SUMMARY).where("id", "=", id).executeTakeFirst();
+  }
+
+  /** Of those that exist. */
+  async heads(ids: string[]): Promise<Head[]> {
+    const heads: Head[] = [];
+    for (let start = 0; start < ids.length; start += IDS_A_QUERY) {
+      const some = ids.slice(start, start + IDS_A_QUERY);
+      const query = this.db.selectFrom("sessions").select(["id", "epoch", "last_seq"]);
+      heads.push(...(await query.where("id", "in", some).execute()));
+    }
+    return heads;
   }
 
   /** Newest first. */

@@ -1,0 +1,71 @@
+import { nanoid } from "nanoid";
+import type { Command } from "../../protocol/commands.js";
+import { Refusal } from "../../protocol/errors.js";
+import type { Answer, Message } from "./messages.js";
+
+const RESEND_MS = 1000;
+/** Twice what a takeover may need. */
+const PATIENCE_MS = 30_000;
+
+interface Waiting {
+  message: Extract<Message, { kind: "command" }>;
+  giveUpAt: number;
+  resolve(seq: number | undefined): void;
+  reject(why: Refusal): void;
+}
+
+/** Takes commands to a session's owner, whichever node that comes to be, until each is answered. */
+export class Forwarder {
+  /** Only the first is in flight, so one that must be sent again is never overtaken. */
+  private readonly waiting: Waiting[] = [];
+  private timer?: NodeJS.Timeout;
+  private closedFor?: Refusal;
+
+  /** `overdue` says that no owner has answered this one. */
+  constructor(private readonly send: (message: Message, overdue: boolean) => void) {}
+
+  get idle(): boolean {
+    return this.waiting.length === 0;
+  }
+
+  forward(given: Command, actor: string): Promise<number | undefined> {
+    if (this.closedFor) return Promise.reject(this.closedFor);
+    const ref = nanoid();
+    // Its receipt is what makes a second sending harmless.
+    const command = { ...given, id: given.id ?? ref };
+    return new Promise((resolve, reject) => {
+      const message = { kind: "command", ref, command, actor } as const;
+      if (this.waiting.push({ message, giveUpAt: Date.now() + PATIENCE_MS, resolve, reject }) === 1)
+        this.resend();
+    });
+  }
+
+  hear({ ref, seq, refusal }: Answer): void {
+    const [first] = this.waiting;
+    // An owner that is leaving, or that has lost the database, is followed by one that will answer.
+    if (first?.message.ref !== ref || refusal?.code === "shutting_down" || refusal?.code === "unavailable")
+      return;
+    this.waiting.shift();
+    if (refusal) first.reject(new Refusal(refusal.code, refusal.message));
+    else first.resolve(seq);
+    this.resend();
+  }
+
+  resend(overdue = false): void {
+    clearTimeout(this.timer);
+    while (this.waiting[0] && this.waiting[0].giveUpAt < Date.now()) {
+      const why =
+        "No node has confirmed the command. It may still be stored, so send it again under the same id.";
+      this.waiting.shift()?.reject(new Refusal("unavailable", why));
+    }
+    if (!this.waiting[0]) return;
+    this.send(this.waiting[0].message, overdue);
+    this.timer = setTimeout(() => this.resend(true), RESEND_MS);
+  }
+
+  close(why: Refusal): void {
+    this.closedFor = why;
+    clearTimeout(this.timer);
+    for (const { reject } of this.waiting.splice(0)) reject(why);
+  }
+}
