@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/roster.schema.json
 # roundtable run sessions/folder-review.yaml --config examples/folder-review/roundtable.yaml
 name: Folder review
-topic: Look at the files in {{folder}}. What would trip up a newcomer first? @Ines, you start.
+topic: Look at the files in the folder "{{folder}}". What would trip up a newcomer first? @Ines, you start.
 vars:
   folder: .
 goal: Agree on the one thing in the folder that most needs fixing, and name its file.
