@@ -71,7 +71,7 @@ async function index(count: number) {
     writeFileSync(join(source.path, `${at}.pdf`), pdf(some));
   }
   const dataDir = join(root, String(count));
-  const store = await Store.open(dataDir);
+  const store = await Store.open({ dataDir });
   const open = (without: Partial<KnowledgeSettings>): Knowledge =>
     new Knowledge(
       { ...chosen, collections: { docs: [source] }, ...without },

@@ -62,7 +62,7 @@ async function follow(
 }
 
 const dataDir = mkdtempSync(join(tmpdir(), "roundtable-bench-"));
-const store = await Store.open(dataDir);
+const store = await Store.open({ dataDir });
 const archive = new Archive(store);
 const server = spawn(process.execPath, ["dist/cli/main.js", "serve", "--mock", "--port", "0"], {
   env: { ROUNDTABLE_DATA_DIR: dataDir },

@@ -10,12 +10,12 @@ const documents = (count: number): string => `${count} document${count === 1 ? "
 
 /** Indexes the named collections, or all of them. */
 export async function indexKnowledge(names: string[], flags: { config?: string }): Promise<void> {
-  const { knowledge: settings, dataDir, models } = await loadSettings({ flags });
+  const { knowledge: settings, dataDir, databaseUrl, models } = await loadSettings({ flags });
   const chosen = [...new Set(names.length > 0 ? names : Object.keys(settings.collections))];
   if (chosen.length === 0) {
     throw new InputError("There is nothing to index. Add a collection under `knowledge` in roundtable.yaml.");
   }
-  const store = await Store.open(dataDir);
+  const store = await Store.open({ dataDir, databaseUrl });
   // Held back, since a line in the middle of the bar would break it.
   const warnings: string[] = [];
   const knowledge = new Knowledge(settings, {

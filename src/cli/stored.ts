@@ -12,7 +12,7 @@ async function printFromArchive(
   config: string | undefined,
   write: (archive: Archive) => AsyncIterable<string>,
 ): Promise<void> {
-  const store = await Store.open((await loadSettings({ flags: { config } })).dataDir);
+  const store = await Store.open(await loadSettings({ flags: { config } }));
   try {
     await pipeline(write(new Archive(store)), process.stdout, { end: false });
   } catch (error) {

@@ -11,8 +11,8 @@ const INSERT_ROWS = 20;
 /** Writes for as long as the session's epoch is the one that it was claimed with. */
 export class FencedLog implements OwnedLog {
   constructor(
-    private readonly db: Kysely<Tables>,
-    private readonly id: string,
+    protected readonly db: Kysely<Tables>,
+    protected readonly id: string,
     readonly epoch: number,
   ) {}
 
@@ -60,8 +60,12 @@ export async function insert(
     .execute();
 }
 
+export function costOf(events: SessionEvent[]): number {
+  return events.reduce((sum, event) => sum + (spentBy(event)?.cost_usd ?? 0), 0);
+}
+
 async function addSpending(db: Kysely<Tables>, day: string, events: SessionEvent[]): Promise<void> {
-  const cost_usd = events.reduce((sum, event) => sum + (spentBy(event)?.cost_usd ?? 0), 0);
+  const cost_usd = costOf(events);
   if (cost_usd === 0) return;
   await db
     .insertInto("spending")

@@ -31,6 +31,7 @@ export class InviteStore {
       .select(COLUMNS)
       .where("session_id", "=", id)
       .orderBy("expires_at")
+      .orderBy("id")
       .execute();
   }
 

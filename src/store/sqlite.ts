@@ -1,41 +1,62 @@
 import { mkdirSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import {
   CompiledQuery,
   type DatabaseConnection,
   type Dialect,
   Kysely,
-  Migrator,
   SqliteAdapter,
   type SqliteDatabase,
   SqliteDriver,
   SqliteIntrospector,
   SqliteQueryCompiler,
   type SqliteStatement,
+  sql,
 } from "kysely";
 import Database from "libsql";
 import { Refusal } from "../protocol/errors.js";
-import { MIGRATIONS, type Tables } from "./schema.js";
+import { type Backend, migrate, refuseIfNewer } from "./backend.js";
+import { FencedLog } from "./fenced-log.js";
+import { SqlitePassages } from "./passage-sqlite.js";
+import type { Tables } from "./schema.js";
 
 const BUSY_TIMEOUT_MS = 5000;
 
-export async function openSqlite(path: string): Promise<Kysely<Tables>> {
+export const sqlitePath = (dataDir: string): string => join(dataDir, "roundtable.db");
+
+export async function openSqlite(path: string): Promise<Backend> {
+  const db = await openFile(path);
+  return {
+    db,
+    passages: new SqlitePassages(db),
+    log: (id, epoch) => new FencedLog(db, id, epoch),
+    async renew(owner, ids, until) {
+      const rows = await db
+        .updateTable("sessions")
+        .set({ lease_until: until })
+        .where("owner", "=", owner)
+        .where("id", "in", sql<string>`(select value from json_each(${JSON.stringify(ids)}))`)
+        .returning("id")
+        .execute();
+      return rows.map(({ id }) => id);
+    },
+    scrub: () => sql`pragma wal_checkpoint(truncate)`.execute(db),
+  };
+}
+
+async function openFile(path: string): Promise<Kysely<Tables>> {
   let file: Database.Database | undefined;
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     file = new Database(path);
     file.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
-    refuseIfNewer(file);
+    refuseIfNewer(appliedTo(file), "set ROUNDTABLE_DATA_DIR to another folder");
     // FULL syncs at each commit, so an acknowledged message survives a power cut as well as a crash.
     file.exec("pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on");
     // What is deleted is overwritten, not left in free pages.
     file.exec("pragma secure_delete = on");
     const db = new Kysely<Tables>({ dialect: dialectFor(file) });
-    const { error } = await new Migrator({
-      db,
-      provider: { getMigrations: async () => MIGRATIONS },
-    }).migrateToLatest();
-    if (error) throw error;
+    await migrate(db);
     return db;
   } catch (error) {
     file?.close();
@@ -43,15 +64,10 @@ export async function openSqlite(path: string): Promise<Kysely<Tables>> {
   }
 }
 
-/** Runs before anything is written, so that a newer version finds its database as it left it. */
-function refuseIfNewer(file: Database.Database): void {
-  if (file.prepare("select 1 from sqlite_master where name = 'kysely_migration'").all().length === 0) return;
-  const applied = file.prepare("select name from kysely_migration").all() as { name: string }[];
-  if (applied.some(({ name }) => !Object.hasOwn(MIGRATIONS, name))) {
-    throw new Error(
-      "a newer version of Roundtable wrote it. Upgrade, or set ROUNDTABLE_DATA_DIR to another folder.",
-    );
-  }
+function appliedTo(file: Database.Database): { name: string }[] {
+  if (file.prepare("select 1 from sqlite_master where name = 'kysely_migration'").all().length === 0)
+    return [];
+  return file.prepare("select name from kysely_migration").all() as { name: string }[];
 }
 
 function dialectFor(file: Database.Database): Dialect {

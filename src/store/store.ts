@@ -1,18 +1,19 @@
-import { join } from "node:path";
-import { type Kysely, sql } from "kysely";
+import type { ExpressionBuilder, ExpressionWrapper, Kysely, SqlBool } from "kysely";
 import type { SessionEvent, Status } from "../protocol/events.js";
+import type { Backend } from "./backend.js";
 import { Counters } from "./counters.js";
-import { FencedLog, findReceipt, insert } from "./fenced-log.js";
+import { findReceipt, insert } from "./fenced-log.js";
 import { Firings, hasFiredBefore } from "./firings.js";
 import { InviteStore } from "./invites.js";
 import type { OwnedLog, Receipt } from "./log.js";
 import type { PassageIndex } from "./passage-index.js";
-import { SqlitePassages } from "./passage-sqlite.js";
 import type { Tables } from "./schema.js";
-import { openSqlite } from "./sqlite.js";
+import { openSqlite, sqlitePath } from "./sqlite.js";
 
 export const LEASE_MS = 10_000;
 const IDS_A_QUERY = 1000;
+/** The most that an `integer` holds in Postgres, which refuses to compare one with more. */
+const MAX_SEQ = 2 ** 31 - 1;
 
 const SUMMARY = ["id", "name", "status", "last_seq", "created_at", "updated_at"] as const;
 export type SessionSummary = Pick<Tables["sessions"], (typeof SUMMARY)[number]>;
@@ -27,7 +28,11 @@ export interface Owner {
   outlived(other: string): boolean;
 }
 
-function isFree(
+type Unchanged = (
+  row: ExpressionBuilder<Tables, "sessions">,
+) => ExpressionWrapper<Tables, "sessions", SqlBool>;
+
+export function isFree(
   { owner, lease_until }: Pick<Tables["sessions"], "owner" | "lease_until">,
   to: Owner,
 ): boolean {
@@ -40,16 +45,22 @@ export class Store {
   readonly counters: Counters;
   readonly firings: Firings;
   readonly passages: PassageIndex;
+  private readonly db: Kysely<Tables>;
+  /** Only these are renewed, so a lease runs out if its release failed or the reply to its claim was lost. */
+  private readonly held = new Set<string>();
 
-  private constructor(private readonly db: Kysely<Tables>) {
+  private constructor(private readonly backend: Backend) {
+    const { db } = backend;
+    this.db = db;
     this.invites = new InviteStore(db);
     this.counters = new Counters(db);
     this.firings = new Firings(db);
-    this.passages = new SqlitePassages(db);
+    this.passages = backend.passages;
   }
 
-  static async open(dataDir: string): Promise<Store> {
-    return new Store(await openSqlite(join(dataDir, "roundtable.db")));
+  static async open({ dataDir, databaseUrl }: { dataDir: string; databaseUrl?: string }): Promise<Store> {
+    if (databaseUrl === undefined) return new Store(await openSqlite(sqlitePath(dataDir)));
+    return new Store(await (await import("./postgres.js")).openPostgres(databaseUrl));
   }
 
   close(): Promise<void> {
@@ -57,56 +68,60 @@ export class Store {
   }
 
   /** Stores a new session with its first events, unless the receipt shows that it has been stored already. */
-  create(
+  async create(
     session: Pick<SessionSummary, "id" | "name" | "status" | "created_at">,
     events: SessionEvent[],
     owner: Owner,
     receipt?: Receipt,
   ): Promise<OwnedLog | { sameBody: boolean }> {
-    return this.db.transaction().execute(async (trx) => {
+    const earlier = await this.db.transaction().execute(async (trx) => {
       if (receipt && (await hasFiredBefore(trx, session.id))) return { sameBody: true };
-      const earlier = receipt && (await findReceipt(trx, session.id, receipt));
-      if (earlier) return earlier;
       const row = { ...session, last_seq: events.length, updated_at: session.created_at };
-      await trx
+      // Of two that race under one key, the second waits here for the first, and then finds its receipt.
+      const added = await trx
         .insertInto("sessions")
         .values({ ...row, epoch: 1, owner: owner.id, lease_until: Date.now() + LEASE_MS })
-        .execute();
-      await insert(trx, session.id, events, receipt);
-      return new FencedLog(this.db, session.id, 1);
+        .onConflict((conflict) => conflict.column("id").doNothing())
+        .executeTakeFirstOrThrow();
+      if (added.numInsertedOrUpdatedRows) return void (await insert(trx, session.id, events, receipt));
+      return (receipt && (await findReceipt(trx, session.id, receipt))) ?? { sameBody: false };
     });
+    return earlier ?? this.hold(session.id, 1);
   }
 
   claim(id: string, owner: Owner): Promise<OwnedLog | "busy" | "missing"> {
-    return this.ifFree(id, owner, async (trx, epoch) => {
-      const claimed = { epoch: epoch + 1, owner: owner.id, lease_until: Date.now() + LEASE_MS };
-      await trx.updateTable("sessions").set(claimed).where("id", "=", id).execute();
-      return new FencedLog(this.db, id, claimed.epoch);
+    return this.ifFree(id, owner, async (unchanged) => {
+      const claimed = await this.db
+        .updateTable("sessions")
+        .set((row) => ({ epoch: row("epoch", "+", 1), owner: owner.id, lease_until: Date.now() + LEASE_MS }))
+        .where(unchanged)
+        .returning("epoch")
+        .executeTakeFirst();
+      return claimed && this.hold(id, claimed.epoch);
     });
   }
 
-  /** Removes every trace of a session, the copies in the write-ahead log included. */
-  async erase(id: string, owner: Owner): Promise<"erased" | "busy" | "missing"> {
-    const outcome = await this.ifFree(id, owner, async (trx) => {
-      await trx.deleteFrom("sessions").where("id", "=", id).execute();
+  /** Removes every trace of a session; in SQLite, the copies in the write-ahead log too. */
+  erase(id: string, owner: Owner): Promise<"erased" | "busy" | "missing"> {
+    this.held.delete(id);
+    return this.ifFree(id, owner, async (unchanged) => {
+      const { numDeletedRows } = await this.db
+        .deleteFrom("sessions")
+        .where(unchanged)
+        .executeTakeFirstOrThrow();
+      if (numDeletedRows === 0n) return undefined;
+      await this.backend.scrub?.();
       return "erased" as const;
     });
-    if (outcome === "erased") await sql`pragma wal_checkpoint(truncate)`.execute(this.db);
-    return outcome;
   }
 
   /** Extends every lease of this owner, and gives the sessions that are still its own. */
   async renew(owner: Owner): Promise<Set<string>> {
-    const rows = await this.db
-      .updateTable("sessions")
-      .set({ lease_until: Date.now() + LEASE_MS })
-      .where("owner", "=", owner.id)
-      .returning("id")
-      .execute();
-    return new Set(rows.map(({ id }) => id));
+    return new Set(await this.backend.renew(owner.id, [...this.held], Date.now() + LEASE_MS));
   }
 
   async release(id: string, owner: Owner): Promise<void> {
+    this.held.delete(id);
     await this.db
       .updateTable("sessions")
       .set({ owner: null })
@@ -176,26 +191,39 @@ export class Store {
       .selectFrom("events")
       .select("body")
       .where("session_id", "=", id)
-      .where("seq", ">", after)
+      .where("seq", ">", Math.min(after, MAX_SEQ))
       .orderBy("seq")
       .limit(limit)
       .execute();
     return rows.map(({ body }) => JSON.parse(body) as SessionEvent);
   }
 
-  private ifFree<Result>(
+  private hold(id: string, epoch: number): OwnedLog {
+    this.held.add(id);
+    return this.backend.log(id, epoch);
+  }
+
+  /**
+   * Takes no lock, which a frozen process would keep. `change` writes only where the lease is still as it was
+   * read, and gives nothing if it is not.
+   */
+  private async ifFree<Result>(
     id: string,
     owner: Owner,
-    work: (trx: Kysely<Tables>, epoch: number) => Promise<Result>,
+    change: (unchanged: Unchanged) => Promise<Result | undefined>,
   ): Promise<Result | "busy" | "missing"> {
-    return this.db.transaction().execute(async (trx) => {
-      const row = await trx
+    for (;;) {
+      const lease = await this.db
         .selectFrom("sessions")
         .select(["epoch", "owner", "lease_until"])
         .where("id", "=", id)
         .executeTakeFirst();
-      if (!row) return "missing";
-      return isFree(row, owner) ? work(trx, row.epoch) : "busy";
-    });
+      if (!lease) return "missing";
+      if (!isFree(lease, owner)) return "busy";
+      const result = await change((row) =>
+        row.and({ id, epoch: lease.epoch, lease_until: lease.lease_until }),
+      );
+      if (result) return result;
+    }
   }
 }

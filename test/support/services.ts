@@ -1,0 +1,111 @@
+import { execFile, execFileSync, spawn } from "node:child_process";
+import { randomBytes, randomInt } from "node:crypto";
+import { chownSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { promisify } from "node:util";
+
+const isOnPath = (name) => process.env.PATH.split(delimiter).some((folder) => existsSync(join(folder, name)));
+const missing = ["initdb", "postgres", "psql", "redis-server"].filter((name) => !isOnPath(name));
+const WHY = `Not on PATH: ${missing.join(", ")}. Install Postgres with pgvector, and Redis.`;
+
+async function testWithServices() {
+  if (missing.length > 0) {
+    if (process.env.CI) throw new Error(WHY);
+    console.warn(`Skipping the tests on Postgres and Redis. ${WHY}`);
+  }
+  return (await import("vitest")).test.skipIf(missing.length > 0);
+}
+
+/** Skips where the servers are not installed. Benchmarks import this file too, and have no use for it. */
+export const test = process.env.VITEST_WORKER_ID ? await testWithServices() : undefined;
+
+/** Below the range of outgoing connections, one of which could take the port while its server is down. */
+async function freePort() {
+  const [port, probe] = [randomInt(15_000, 32_000), createServer()];
+  const isFree = await new Promise((resolve) => {
+    probe.on("error", () => resolve(false)).listen(port, "127.0.0.1", () => probe.close(() => resolve(true)));
+  });
+  return isFree ? port : freePort();
+}
+
+async function service({ program, args, options, ready, stopWith }) {
+  let running = null;
+  const kill = () => running?.child.kill(stopWith);
+  const stop = async () => {
+    kill();
+    await running?.exited;
+    running = null;
+  };
+  const start = () =>
+    new Promise((resolve, reject) => {
+      const child = spawn(program, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
+      running = { child, exited: new Promise((done) => child.on("close", done)) };
+      let output = "";
+      const look = (text) => {
+        output = (output + text).slice(-4000);
+        if (output.includes(ready)) resolve();
+      };
+      child.stdout.on("data", look);
+      child.stderr.on("data", look);
+      child.on("error", reject).on("close", () => reject(new Error(`${program} did not start:\n${output}`)));
+    });
+  const close = async () => {
+    await stop();
+    process.off("exit", kill);
+    rmSync(options.cwd, { recursive: true, force: true });
+  };
+  process.on("exit", kill);
+  await start();
+  return { start, stop, restart: () => stop().then(start), close };
+}
+
+/** Runs SQL from outside the product, and gives what it prints. */
+export const psql = (url, input) =>
+  execFileSync("psql", ["-XAtq", "-v", "ON_ERROR_STOP=1", url], {
+    input,
+    encoding: "utf8",
+    maxBuffer: 2 ** 28,
+    stdio: "pipe",
+  }).trim();
+
+/** Makes an empty database on the Postgres at `url`, and gives its address. `clauses` are those of `create database`. */
+export function newDatabase(url, clauses = "") {
+  const name = `test_${randomBytes(8).toString("hex")}`;
+  psql(url, `create database ${name} ${clauses}`);
+  return new URL(name, url).href;
+}
+
+/** `stop` is an immediate shutdown, so the next start recovers as from a crash. `settings` are Postgres's own. */
+export async function startPostgres(settings = {}) {
+  if (missing.length > 0) throw new Error(WHY);
+  const [cwd, password] = [
+    mkdtempSync(join(tmpdir(), "roundtable-postgres-")),
+    randomBytes(12).toString("hex"),
+  ];
+  // Postgres refuses to run as root.
+  const nobody = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
+  if (nobody) chownSync(cwd, nobody.uid, nobody.gid);
+  const options = { cwd, ...nobody, env: { PATH: process.env.PATH, LC_ALL: "C" } };
+  writeFileSync(join(cwd, "password"), password);
+  const init = "-D data -U postgres -E UTF8 -A scram-sha-256 --pwfile password --no-sync";
+  await promisify(execFile)("initdb", init.split(" "), options);
+  const port = await freePort();
+  const all = { port, listen_addresses: "127.0.0.1", unix_socket_directories: "", ...settings };
+  const args = ["-D", "data", ...Object.entries(all).map(([name, value]) => `--${name}=${value}`)];
+  const ready = "ready to accept connections";
+  const server = await service({ program: "postgres", args, options, ready, stopWith: "SIGQUIT" });
+  return { url: `postgres://postgres:${password}@127.0.0.1:${port}/postgres`, ...server };
+}
+
+/** It keeps nothing on disk, so a restart empties it. */
+export async function startRedis() {
+  if (missing.length > 0) throw new Error(WHY);
+  const port = await freePort();
+  const args = ["--port", `${port}`, "--bind", "127.0.0.1", "--save", "", "--maxmemory-policy", "noeviction"];
+  const options = { cwd: mkdtempSync(join(tmpdir(), "roundtable-redis-")) };
+  const ready = "Ready to accept connections";
+  const server = await service({ program: "redis-server", args, options, ready, stopWith: "SIGKILL" });
+  return { url: `redis://127.0.0.1:${port}`, ...server };
+}
