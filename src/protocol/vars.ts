@@ -17,6 +17,12 @@ export interface Overrides {
   outcome?: Roster["outcome"];
 }
 
+/** The names that a roster declares or uses. */
+export function variablesOf({ vars = {}, ...roster }: Roster): string[] {
+  const used = [...JSON.stringify(roster).matchAll(PLACEHOLDER)].filter(([, escaped]) => !escaped);
+  return [...new Set([...Object.keys(vars), ...used.map(([, , name]) => name as string)])];
+}
+
 /** The roster with its overrides in place and every `{{name}}` filled. A value is never read for names itself. */
 export function resolveRoster(roster: Roster, laidOver: Overrides = {}): Roster {
   const { vars: given = {}, max_turns, ...overrides } = laidOver;

@@ -1,6 +1,7 @@
 import { Refusal } from "../protocol/errors.js";
 import type { Door } from "./door.js";
-import { Aborted, asOurs } from "./errors.js";
+import { Aborted, asOurs, engineClosed } from "./errors.js";
+import { checkOptions } from "./options.js";
 import { RemoteDoor } from "./remote-door.js";
 import { jsonSchemaOf } from "./schema.js";
 import type { Engine, EngineOptions, Session } from "./types.js";
@@ -9,9 +10,16 @@ const ONLY_IN_PROCESS = ["env", "config", "mcpServers", "tools", "turnOrder"] as
 
 /** An engine in this process, or a server's. Close it when you are done. */
 export async function createEngine(options: EngineOptions = {}): Promise<Engine> {
-  const door = await ours(openDoor(options));
+  checkOptions("createEngine", options);
+  const opened = await ours(openDoor(options));
+  let closed: Promise<void> | undefined;
+  const door = (): Door => {
+    if (closed) throw engineClosed();
+    return opened;
+  };
   return {
     async start(start) {
+      checkOptions("start", start);
       const { roster, topic, goal, instructions, vars, seed, provider, model, attachments, unattended } =
         start;
       const outcome = start.outcome && jsonSchemaOf("outcome", start.outcome);
@@ -26,11 +34,17 @@ export async function createEngine(options: EngineOptions = {}): Promise<Engine>
         max_turns: start.maxTurns,
         outcome,
       };
-      const id = await ours(door.create({ roster, attachments, unattended, ...overrides }), "invalid_roster");
+      const id = await ours(
+        door().create({ roster, attachments, unattended, ...overrides }),
+        "invalid_roster",
+      );
       return handle(door, id);
     },
-    open: async (id) => handle(door, (await ours(door.record(id))).id),
-    close: () => door.close(),
+    open: async (id) => handle(door, (await ours(door().record(id))).id),
+    close() {
+      closed ??= ours(opened.close());
+      return closed;
+    },
   };
 }
 
@@ -46,19 +60,23 @@ async function openDoor(options: EngineOptions): Promise<Door> {
   return new RemoteDoor(options.url, options.token);
 }
 
-function handle(door: Door, id: string): Session {
+function handle(door: () => Door, id: string): Session {
   return {
     id,
     async *frames(following = {}) {
+      checkOptions("frames", following);
       const { signal } = following;
       try {
-        yield* door.frames(id, following);
+        yield* door().frames(id, following);
       } catch (error) {
         throw signal?.aborted ? new Aborted(id, { cause: signal.reason }) : asOurs(error);
       }
     },
-    send: (command, { name } = {}) => ours(door.send(id, command, name)),
-    record: () => ours(door.record(id)),
+    async send(command, options = {}) {
+      checkOptions("send", options);
+      await ours(door().send(id, command, options.name));
+    },
+    record: async () => ours(door().record(id)),
   };
 }
 

@@ -25,12 +25,17 @@ export class Aborted extends RoundtableError {
   override readonly name = "Aborted";
 
   constructor(
-    /** Unset if no session had been started. */
+    /** Unset if the signal came while a new session was starting. */
     readonly sessionId: string | undefined,
     options?: ErrorOptions,
   ) {
     super("aborted", "The signal was aborted.", options);
   }
+}
+
+/** @internal */
+export function engineClosed(): Refusal {
+  return new Refusal("shutting_down", "The engine was closed.");
 }
 
 /** @internal */

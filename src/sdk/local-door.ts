@@ -1,6 +1,5 @@
 import { format } from "node:util";
 import pino, { type Logger } from "pino";
-import { z } from "zod";
 import { loadRoster } from "../config/roster-file.js";
 import { loadRosterFolder, rosterNamed } from "../config/roster-folder.js";
 import { checkRoster } from "../config/roster-object.js";
@@ -10,34 +9,30 @@ import { follow, OPERATOR } from "../engine/follow.js";
 import { openRuntime } from "../engine/runtime.js";
 import { Attachment } from "../protocol/attachments.js";
 import { Command } from "../protocol/commands.js";
-import { describeIssues, Refusal } from "../protocol/errors.js";
-import { LIMITS } from "../protocol/limits.js";
 import { HOST, Name } from "../protocol/names.js";
 import { plain } from "../protocol/plain.js";
 import type { Roster } from "../protocol/roster.js";
-import { McpServer } from "../protocol/tool-settings.js";
 import { resolveRoster } from "../protocol/vars.js";
 import { sessionRecord } from "../protocol/visibility.js";
 import { type Door, isRosterPath } from "./door.js";
+import { parsed } from "./options.js";
 import type { EngineOptions } from "./types.js";
 
-const Given = z
-  .object({
-    attachments: z.array(Attachment).max(LIMITS.attachments),
-    mcpServers: z.record(z.string(), McpServer),
-    name: Name,
-  })
-  .partial();
+const Attachments = Attachment.array().optional();
+
+/** Wider than in a settings file, where `${NAME}` marks a secret. A program's values come with no such mark. */
+const SECRET_NAME = /key|token|secret|passw|auth|cookie|credential/i;
+const PASSWORD_IN_URL = /:\/\/[^\s/:@]*:([^\s/]+)@/;
 
 /** An engine of this process's own. */
 export async function openLocalDoor(options: EngineOptions): Promise<Door> {
-  const { turnOrder } = options;
+  const { turnOrder, mcpServers } = options;
   const settings = await loadSettings({
     flags: { config: options.config },
     env: { ...process.env, ...options.env },
   });
   const log = logTo(settings, options.logger);
-  const { mcpServers } = parsed(Given, { mcpServers: options.mcpServers });
+  settings.tools.secrets?.push(...secretsOf(mcpServers));
   const downloading = new Set<string>();
   const runtime = await openRuntime(settings, {
     log,
@@ -49,14 +44,17 @@ export async function openLocalDoor(options: EngineOptions): Promise<Door> {
     },
   });
   const { engine } = runtime;
-  const callerOf = (name?: string): Caller => ({ ...OPERATOR, name: parsed(Given, { name }).name ?? null });
+  const callerOf = (name?: string): Caller => ({
+    ...OPERATOR,
+    name: name === undefined ? null : Name.parse(name),
+  });
 
   return {
     async create({ roster: given, attachments, unattended, ...overrides }) {
       const roster = resolveRoster(await rosterOf(given, settings), overrides);
       if (turnOrder) roster.turn_order = "manual";
       return engine.create(roster, {
-        ...parsed(Given, { attachments }),
+        attachments: Attachments.parse(attachments),
         unattended: unattended || undefined,
       });
     },
@@ -84,10 +82,17 @@ async function rosterOf(given: string | object, settings: Settings): Promise<Ros
   return rosterNamed(await loadRosterFolder("sessions", known), given);
 }
 
-function parsed<Value>(schema: z.ZodType<Value>, value: unknown): Value {
-  const result = schema.safeParse(value);
-  if (!result.success) throw new Refusal("invalid_request", describeIssues(result.error.issues));
-  return result.data;
+function secretsOf(servers: EngineOptions["mcpServers"] = {}): string[] {
+  return Object.values(servers)
+    .flatMap(({ env, headers, url }) => [
+      ...Object.entries({ ...env, ...headers }),
+      ...(url ? new URL(url).searchParams : []),
+    ])
+    .flatMap(([name, value]) =>
+      SECRET_NAME.test(name)
+        ? value.replace(/^(bearer|basic|token) /i, "")
+        : (PASSWORD_IN_URL.exec(value)?.[1] ?? []),
+    );
 }
 
 /** A logger of the program's own gets every level, and chooses for itself. */

@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../protocol/errors.js";
 import type { Frame } from "../protocol/frames.js";
 import { resultOf } from "../protocol/result.js";
 import { createEngine } from "./engine.js";
 import { Aborted, SessionFailed } from "./errors.js";
+import { checkOptions, optionsFor } from "./options.js";
 import { check } from "./schema.js";
 import type { Engine, QueryOptions, Result, Session } from "./types.js";
 
@@ -17,36 +19,47 @@ const ONLY_AT_THE_START = [
   "unattended",
 ] as const;
 
+/** How long a caller who leaves is kept waiting for a start that hangs, or for a server that is away. */
+const GRACE_MS = 2000;
+
 /** Runs a session until it ends, holds or is paused, and yields its frames. Leaving early pauses it. */
 export async function* query<Outcome = Record<string, unknown>>(
   options: QueryOptions<Outcome>,
 ): AsyncGenerator<Frame, Result<Outcome>> {
-  const { signal } = options;
+  checkOptions("query", options);
   refuseMismatch(options);
-  if (signal?.aborted) throw new Aborted(options.sessionId, { cause: signal.reason });
-  const engine = await createEngine(options);
-  let running: Session | undefined;
-  // A session that has ended meanwhile refuses, and a server that is gone cannot be told.
-  const pause = async (): Promise<void> => running?.send({ type: "pause" }).catch(() => {});
+  let { signal, sessionId } = options;
+  if (signal?.aborted) throw new Aborted(sessionId, { cause: signal.reason });
+  const engine = await createEngine(optionsFor("createEngine", options));
+  const starting = begin(engine, options);
+  let rested = false;
+  let left: Promise<void> | undefined;
+  const leave = (): Promise<void> => {
+    left ??= rested ? engine.close() : pauseAndClose(engine, starting, options.url !== undefined);
+    return left;
+  };
+  // The program may be busy elsewhere, and never ask for another frame.
+  const onAbort = (): void => void leave().catch(() => {});
+  signal?.addEventListener("abort", onAbort);
   try {
-    const { session, after } = await begin(engine, options);
-    running = session;
-    // Heard here as well, since the program may be busy elsewhere and not asking for a frame.
-    signal?.addEventListener("abort", pause);
+    const { session, after } = await unlessAborted(starting, signal);
+    sessionId = session.id;
     const asked = new Set<string>();
     for await (const frame of session.frames({ after, signal, untilRest: true })) {
       yield frame;
+      signal?.throwIfAborted();
       for (const call of awaitingApproval(frame)) {
-        if (!asked.has(call.call_id)) await answer(session, call, options);
+        if (!asked.has(call.call_id)) await unlessAborted(answer(session, call, options), signal);
         asked.add(call.call_id);
       }
     }
-    running = undefined;
+    rested = true;
     return await conclude(session, options);
+  } catch (error) {
+    throw signal?.aborted ? new Aborted(sessionId, { cause: signal.reason }) : error;
   } finally {
-    signal?.removeEventListener("abort", pause);
-    await pause();
-    await engine.close();
+    signal?.removeEventListener("abort", onAbort);
+    await leave();
   }
 }
 
@@ -74,21 +87,30 @@ function refuseMismatch(options: QueryOptions): void {
     refuse("An unattended session denies every call that needs approval, so approve cannot go with it.");
 }
 
-async function begin(engine: Engine, options: QueryOptions): Promise<{ session: Session; after: number }> {
-  const { roster = "", sessionId, text, goal, instructions, maxTurns } = options;
+interface Begun {
+  session: Session;
+  after: number;
+}
+
+async function begin(engine: Engine, options: QueryOptions): Promise<Begun> {
+  const { roster = "", sessionId, text, goal, instructions, maxTurns, signal } = options;
+  signal?.throwIfAborted();
   if (sessionId === undefined) {
     // Only an ending has an outcome.
     const { unattended = options.outcome !== undefined && !options.approve } = options;
-    return { session: await engine.start({ ...options, roster, unattended }), after: 0 };
+    return { session: await engine.start({ ...optionsFor("start", options), roster, unattended }), after: 0 };
   }
   const session = await engine.open(sessionId);
   const { status, last_seq: after } = await session.record();
-  if (goal !== undefined) await session.send({ type: "set_goal", goal });
-  if (instructions !== undefined) await session.send({ type: "set_instructions", instructions });
   if (maxTurns !== undefined) await session.send({ type: "set_limits", limits: { max_turns: maxTurns } });
+  if (instructions !== undefined) await session.send({ type: "set_instructions", instructions });
+  // A goal lifts a hold, and a bot would speak before the text is in.
+  const early = status === "holding" && goal !== undefined && text !== undefined;
+  if (early) await session.send({ type: "pause" });
+  if (goal !== undefined) await session.send({ type: "set_goal", goal });
   if (text !== undefined && status === "ended") await reopen(session, text);
   else if (text !== undefined) await session.send({ type: "say", text });
-  if (status === "paused") await session.send({ type: "resume" });
+  if (status === "paused" || early) await session.send({ type: "resume" });
   return { session, after };
 }
 
@@ -98,6 +120,23 @@ async function reopen(session: Session, text: string): Promise<void> {
   await session.send({ type: "say", text, interrupt: true }).catch(async (error: unknown) => {
     await session.send({ type: "pause" }).catch(() => {});
     throw error;
+  });
+}
+
+async function pauseAndClose(engine: Engine, starting: Promise<Begun>, onServer: boolean): Promise<void> {
+  // A session that has ended meanwhile refuses, and a server that is gone cannot be told.
+  const paused = starting.then(({ session }) => session.send({ type: "pause" })).catch(() => {});
+  await Promise.race([paused, sleep(GRACE_MS, undefined, { ref: false })]);
+  // Closing ends a start in this process. A server would go through with it, and must still be told.
+  if (onServer) void paused.then(engine.close);
+  else await engine.close();
+}
+
+function unlessAborted<Value>(work: Promise<Value>, signal?: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    if (signal?.aborted) reject(signal.reason);
+    signal?.addEventListener("abort", reject);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", reject));
   });
 }
 

@@ -8,7 +8,7 @@ import type { Command } from "../protocol/commands.js";
 import { type Fault, Refusal } from "../protocol/errors.js";
 import type { Frame, SessionRecord } from "../protocol/frames.js";
 import { type Door, isRosterPath, type NewSession } from "./door.js";
-import { Unreachable } from "./errors.js";
+import { engineClosed, Unreachable } from "./errors.js";
 import type { Following } from "./types.js";
 
 /** How long a server that has answered before may stay away: enough for a restart and a dead owner's lease. */
@@ -71,7 +71,7 @@ export class RemoteDoor implements Door {
   }
 
   async close(): Promise<void> {
-    this.closing.abort(new Refusal("shutting_down", "The engine was closed."));
+    this.closing.abort(engineClosed());
   }
 
   private async request(path: string, { body, query = {}, signal: given }: Request = {}): Promise<Response> {
@@ -89,7 +89,8 @@ export class RemoteDoor implements Door {
     for (;;) {
       const answer = await fetch(url, init).catch((cause: Error) => cause);
       signal.throwIfAborted();
-      if (answer instanceof Response && answer.ok) {
+      // Many a web server answers any address with its home page.
+      if (answer instanceof Response && answer.ok && !answer.headers.get("content-type")?.includes("html")) {
         this.reached = true;
         return answer;
       }

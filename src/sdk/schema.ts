@@ -1,12 +1,14 @@
 import { Refusal } from "../protocol/errors.js";
 import type { Schema } from "./types.js";
 
+export const NOT_A_SCHEMA = "must be a schema of Zod 4.2 or later, such as z.object({})";
+
+export function isSchema(value: unknown): boolean {
+  return (value as Schema<unknown> | undefined)?.["~standard"]?.jsonSchema !== undefined;
+}
+
 export function jsonSchemaOf(option: string, schema: Schema<unknown>): Record<string, unknown> {
-  if (!schema?.["~standard"]?.jsonSchema)
-    throw new Refusal(
-      "invalid_request",
-      `${option}: must be a schema of Zod 4.2 or later, such as z.object({})`,
-    );
+  if (!isSchema(schema)) throw new Refusal("invalid_request", `${option}: ${NOT_A_SCHEMA}`);
   try {
     const { $schema: _, ...shape } = schema["~standard"].jsonSchema.input({ target: "draft-2020-12" });
     return shape;

@@ -1,5 +1,3 @@
-import { once } from "node:events";
-import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import {
@@ -12,41 +10,13 @@ import {
   tool,
   Unreachable,
 } from "../../src/sdk/index.js";
-import { scratch, serve } from "../support/cli.js";
+import { ROOT, scratch, serve } from "../support/cli.js";
 import { call, ENDLESS, end, hold, httpError, STALL, select, stream } from "../support/fake-provider.js";
-import { BOTS, bot, eventually, openServer, provider } from "../support/table.js";
+import { bot, eventually, provider } from "../support/table.js";
 import { payments } from "../support/tool-server.js";
+import { all, inProcess, listen, onServer, PLACES, recordOf, roster } from "./support.js";
 
-const roster = { bots: BOTS, speculate: false };
-
-async function all(frames) {
-  const seen = [];
-  for await (const frame of frames) seen.push(frame);
-  return seen;
-}
-
-async function inProcess(options, files = { "roundtable.yaml": {} }) {
-  const fake = await provider(options);
-  const config = `${scratch(files)}/roundtable.yaml`;
-  return { fake, where: { config, env: { ...fake.env, ROUNDTABLE_DATA_DIR: scratch() } } };
-}
-
-async function onServer(options, files) {
-  const fake = await provider(options);
-  const token = "operator-0123456789abcdef";
-  const { url } = await openServer({ env: { ...fake.env, ROUNDTABLE_TOKEN: token }, files });
-  return { fake, where: { url, token } };
-}
-
-async function recordOf(where, id) {
-  const engine = await createEngine(where);
-  return (await engine.open(id)).record().finally(engine.close);
-}
-
-describe.each([
-  ["in the process", inProcess],
-  ["on a server", onServer],
-])("%s", (_, open) => {
+describe.each(PLACES)("%s", (_, open) => {
   test("a query yields the frames of a whole session, with its options in force", async () => {
     const { fake, where } = await open();
     fake.decisions.push(select("Bo"), end("Nine."));
@@ -86,6 +56,32 @@ describe.each([
     expect(frames.filter(({ type }) => type === "complete").map(({ text }) => text)).toEqual(["To two."]);
     expect(frames.findLast(({ seq }) => seq).type).toBe("session_end");
     expect((await ask({ ...where, sessionId, text: "@Ada three" })).reply.text).toBe("To three.");
+  });
+
+  test("a new goal does not set a bot off before the text that comes with it", async () => {
+    const { where } = await open();
+    const table = { ...roster, turn_order: "round_robin", limits: { max_streak: 1 } };
+    const { sessionId } = await ask({ ...where, roster: table, topic: "One." });
+    const frames = await all(query({ ...where, sessionId, goal: "Agree.", text: "Two." }));
+    const talk = frames.filter(({ type }) => type === "message" || type === "turn_start");
+    expect(talk.map(({ speaker }) => speaker)).toEqual(["Host", "Bo"]);
+  });
+
+  test("an engine refuses unknown options, and everything once it is closed", async () => {
+    const { where } = await open();
+    const engine = await createEngine(where);
+    const session = await engine.start({ roster });
+    const codes = (...calls) => Promise.all(calls.map((one) => one.catch(({ code }) => code)));
+    expect(
+      await codes(
+        createEngine({ ...where, mcp_servers: {} }),
+        engine.start({ roster, max_turns: 1 }),
+        session.frames({ until_rest: true }).next(),
+        session.send({ type: "pause" }, { as: "Ana" }),
+      ),
+    ).toEqual(Array(4).fill("invalid_request"));
+    await engine.close();
+    expect(await codes(session.record(), engine.open(session.id))).toEqual(Array(2).fill("shutting_down"));
   });
 
   test("an outcome is parsed by its schema, and one that fails a refinement is an error", async () => {
@@ -162,6 +158,14 @@ describe.each([
     [{ sessionId: "../x" }, "not_found", "no such session"],
     [{ sessionId: "x", topic: "Hi" }, "invalid_request", "topic"],
     [{}, "invalid_request", "roster"],
+    [{ roster, max_turns: 1 }, "invalid_request", "max_turns"],
+    [{ roster, maxTurns: "3" }, "invalid_request", "maxTurns"],
+    [{ roster, unattended: "no" }, "invalid_request", "unattended"],
+    [{ roster, signal: {} }, "invalid_request", "AbortSignal"],
+    [{ roster, logger: {} }, "invalid_request", "logger.warn"],
+    [{ roster, env: { ROUNDTABLE_MOCK: true } }, "invalid_request", "env.ROUNDTABLE_MOCK"],
+    [{ sessionId: "x", goal: "Changed.", text: "" }, "invalid_request", "text"],
+    [{ sessionId: "x", outcome: { type: "object" } }, "invalid_request", "Zod"],
   ])("%j is refused", async (options, code, words) => {
     const { where } = await open();
     const error = await ask({ ...where, ...options }).catch((thrown) => thrown);
@@ -236,6 +240,30 @@ test("the logger hears of a retry, and never the key", async () => {
   expect(lines.join()).not.toContain(where.env.OPENAI_API_KEY);
 });
 
+test("a secret in mcpServers reaches neither a frame nor the model", async () => {
+  const { fake, where } = await inProcess();
+  fake.replies.push(call("demo__get-env", {}), "Done.");
+  const env = { API_KEY: "hunter2-key", DB: "postgres://app:hunter2-pw@db/app", MODE: "in-plain-sight" };
+  const args = [`${ROOT}/node_modules/.bin/mcp-server-everything`];
+  const frames = await all(
+    query({
+      ...where,
+      roster: { bots: [bot("Ada", { tools: ["demo.get-env"] })] },
+      topic: "@Ada",
+      mcpServers: { demo: { command: process.execPath, args, env, approval: "auto" } },
+    }),
+  );
+  const told = JSON.stringify([frames, fake.prompted().map(({ body }) => body)]);
+  expect([told.includes("in-plain-sight"), told.includes("hunter2")]).toEqual([true, false]);
+});
+
+test("env may be the process's own, and the logger its console", async () => {
+  const { where } = await onServer();
+  await expect(createEngine({ ...where, logger: console, env: process.env })).rejects.toThrow(
+    "env cannot go",
+  );
+});
+
 test("a query outlives a server that is killed in mid-reply", async () => {
   const fake = await provider();
   fake.replies.push(stream("Well, let me think about that. ", STALL));
@@ -255,12 +283,10 @@ test("a query outlives a server that is killed in mid-reply", async () => {
 });
 
 test("a server that is not there, a wrong token and an option that it cannot take each have their error", async () => {
-  const listener = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
-  onTestFinished(() => void listener.close());
-  await once(listener, "listening");
-  await expect(ask({ url: `http://127.0.0.1:${listener.address().port}`, roster })).rejects.toThrow(
-    Unreachable,
-  );
+  const deaf = await listen(({ socket }) => socket.destroy());
+  await expect(ask({ url: deaf, roster })).rejects.toThrow(Unreachable);
+  const site = await listen((_, response) => response.setHeader("content-type", "text/html").end("<p>Hi"));
+  await expect(ask({ url: site, roster })).rejects.toThrow(Unreachable);
   const { where } = await onServer();
   await expect(ask({ ...where, token: "wrong", roster })).rejects.toMatchObject({ code: "unauthorized" });
   await expect(ask({ ...where, roster, mcpServers: {} })).rejects.toThrow("mcpServers cannot go with url");

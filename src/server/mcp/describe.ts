@@ -3,11 +3,11 @@ import { z } from "zod";
 import { describeBots } from "../../protocol/narration.js";
 import { SessionResult } from "../../protocol/result.js";
 import { type Roster, Speech, Vars } from "../../protocol/roster.js";
+import { variablesOf } from "../../protocol/vars.js";
 
 /** MCP allows more, but clients hand the name on to providers that do not. */
 const PORTABLE = /^\w[\w-]{0,63}$/;
 const HASHED = /__[0-9a-f]{8}$/;
-const PLACEHOLDER = /(?<!\\)\{\{ *([A-Za-z_]\w*) *\}\}/g;
 const BRIEF_CHARS = 300;
 
 /** It depends on this file's name alone, so adding a roster never renames another's tool. */
@@ -55,9 +55,9 @@ export function describeTool(
   };
 }
 
-function varsOf({ vars = {}, ...roster }: Roster): z.ZodType | undefined {
-  const used = [...JSON.stringify(roster).matchAll(PLACEHOLDER)].map(([, name]) => name as string);
-  const names = [...new Set([...Object.keys(vars), ...used])];
+function varsOf(roster: Roster): z.ZodType | undefined {
+  const { vars = {} } = roster;
+  const names = variablesOf(roster);
   if (names.length === 0) return undefined;
   const schemaOf = (name: string): z.ZodType =>
     Vars.valueType
