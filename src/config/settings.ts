@@ -27,6 +27,7 @@ import {
   Text,
 } from "./setting-values.js";
 import { parseSettingsFile } from "./settings-file.js";
+import { readTelemetrySettings, type TelemetrySettings } from "./telemetry-settings.js";
 import { readToolSettings } from "./tool-settings.js";
 import { readTriggerSettings, type TriggerSettings } from "./trigger-settings.js";
 import { userPath } from "./user-path.js";
@@ -37,6 +38,7 @@ export interface Settings {
   tools: ToolSettings;
   knowledge: KnowledgeSettings;
   triggers: TriggerSettings;
+  telemetry: TelemetrySettings;
   host: string;
   port: number;
   token?: string;
@@ -120,18 +122,31 @@ export async function loadSettings(options: SettingsOptions = {}): Promise<Setti
   // While the file is broken its providers are unknown, and naming one of them would look like a second mistake.
   const models = loaded && readModelSettings(inputs);
   const triggers = readTriggerSettings(reader, loaded?.triggers);
+  const telemetry = readTelemetrySettings(reader);
   // A tool that reads files could come upon these.
   const keys = [server.token, ...Object.values(models?.models.providers ?? {}).map(({ apiKey }) => apiKey)];
   const tools = readToolSettings(inputs, [
     ...keys.filter((key) => key !== undefined),
     ...triggers.secrets.values(),
+    ...[telemetry.traces, telemetry.metrics].flatMap((target) =>
+      Object.values(target?.headers ?? {}).map((value) => value.replace(/^\w+ /, "")),
+    ),
     ...[server.databaseUrl, server.redisUrl].flatMap((url) => (url && new URL(url).password) || []),
   ]);
   const knowledge = readKnowledgeSettings(inputs);
   if (!models || problems.length + reader.problems.length > 0) {
     throw new InputError([...problems, ...reader.problems]);
   }
-  return { ...models, ...server, tools, knowledge, triggers, settingsFile, origins: reader.origins };
+  return {
+    ...models,
+    ...server,
+    tools,
+    knowledge,
+    triggers,
+    telemetry,
+    settingsFile,
+    origins: reader.origins,
+  };
 }
 
 export function providerNames({ models }: Settings): string[] {
@@ -141,7 +156,10 @@ export function providerNames({ models }: Settings): string[] {
 function readServerSettings(
   { reader, file, pathOf }: SettingInputs,
   flags: { host?: string; port?: string },
-): Omit<Settings, "models" | "providerChosenBy" | "tools" | "knowledge" | "triggers" | "origins"> {
+): Omit<
+  Settings,
+  "models" | "providerChosenBy" | "tools" | "knowledge" | "triggers" | "telemetry" | "origins"
+> {
   const host = reader.read(ListenHost, {
     flag: ["--host", flags.host],
     variable: "ROUNDTABLE_HOST",

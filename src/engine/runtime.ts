@@ -7,8 +7,10 @@ import type { SessionState } from "../protocol/state.js";
 import type { ToolSettings } from "../protocol/tool-settings.js";
 import { modelsOf } from "../session/affordable.js";
 import { Store } from "../store/store.js";
+import type { Sources, Telemetry } from "../telemetry/telemetry.js";
 import { Knowledge } from "../tools/knowledge/index.js";
 import { Tools } from "../tools/tools.js";
+import { Archive } from "./archive.js";
 import { Engine, type EngineOptions } from "./engine.js";
 
 export interface RuntimeOptions extends Pick<EngineOptions, "idleMs" | "turnOrder" | "redisUrl"> {
@@ -48,9 +50,18 @@ export async function openRuntime(settings: Settings, options: RuntimeOptions): 
     onProgress: options.onIndexing,
     onWarning,
   });
-  const parts = { store, models, toolbox, library, log, turnOrder: options.turnOrder };
+  let engine: Engine;
+  const telemetry = await openTelemetry(settings, {
+    // The engine may drive a session before it is open.
+    census: () => engine?.census(),
+    pages: (id) => new Archive(store).pages(id),
+    modelOf: (choice) => models.get(choice).id,
+    warn: onWarning,
+  });
+  const observe = telemetry?.observe;
+  const parts = { store, models, toolbox, library, log, observe, turnOrder: options.turnOrder };
   const tuning = { showThinking, ceilings, dailyCostUsd, idleMs, redisUrl: options.redisUrl };
-  const engine = await Engine.open({ ...parts, ...tuning }).catch(async (error: unknown) => {
+  engine = await Engine.open({ ...parts, ...tuning }).catch(async (error: unknown) => {
     await store.close();
     throw error;
   });
@@ -70,8 +81,15 @@ export async function openRuntime(settings: Settings, options: RuntimeOptions): 
     },
     async close() {
       await engine.close();
-      await Promise.all([toolbox.close(), library.close(), models.close()]);
+      await Promise.all([toolbox.close(), library.close(), models.close(), telemetry?.close()]);
       await store.close();
     },
   };
+}
+
+/** OpenTelemetry is not even loaded unless there is somewhere to send to. */
+async function openTelemetry({ telemetry }: Settings, sources: Sources): Promise<Telemetry | undefined> {
+  for (const line of telemetry.warnings) sources.warn(line);
+  if (!telemetry.traces && !telemetry.metrics) return undefined;
+  return new (await import("../telemetry/telemetry.js")).Telemetry(telemetry, sources);
 }

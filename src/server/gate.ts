@@ -12,6 +12,8 @@ declare module "fastify" {
     command?: boolean;
     /** The route checks `Origin` against a list of its own. */
     ownOrigins?: boolean;
+    /** A machine asks whether this server is well. Nothing that could be slow or used up stands in its way. */
+    probe?: boolean;
   }
 }
 
@@ -22,8 +24,13 @@ type Limiter = ReturnType<FastifyInstance["createRateLimit"]>;
 /** What every request passes before its body is read: origin, identity, rate, then permission. */
 export async function addGate(app: FastifyInstance, { access, settings, engine }: Services): Promise<void> {
   app.decorateRequest("pass", "none");
-  app.addHook("onRequest", async ({ headers: { host, origin }, routeOptions }) =>
-    refuseForeign({ host, origin: routeOptions.config.ownOrigins ? undefined : origin }, settings),
+  // A probe calls a node by its address, which no list can hold. With no token, that address is loopback.
+  const ofProbes = settings.token === undefined ? settings : { ...settings, allowedHosts: [] };
+  app.addHook("onRequest", async ({ headers: { host, origin }, routeOptions: { config } }) =>
+    refuseForeign(
+      { host, origin: config.ownOrigins ? undefined : origin },
+      config.probe ? ofProbes : settings,
+    ),
   );
   await app.register(cors, {
     origin: settings.allowedOrigins,
@@ -52,8 +59,9 @@ export async function addGate(app: FastifyInstance, { access, settings, engine }
   });
 
   app.addHook("onRequest", async (request, reply) => {
-    request.pass = await access.identify(request);
     reply.header("x-content-type-options", "nosniff").header("cache-control", "no-store");
+    if (request.routeOptions.config.probe) return;
+    request.pass = await access.identify(request);
     // The operator's own programs may connect by the thousand.
     if (!(request.ws && request.pass === "operator")) {
       await limit(

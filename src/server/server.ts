@@ -2,7 +2,6 @@ import type { AddressInfo } from "node:net";
 import websocket from "@fastify/websocket";
 import Fastify, { type FastifyBaseLogger, type FastifyReply, LogController } from "fastify";
 import { validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
-import { z } from "zod";
 import { InputError } from "../config/input-error.js";
 import { REFUSALS, Refusal } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
@@ -13,6 +12,7 @@ import { isLoopback } from "./guard.js";
 import { addOpenApi } from "./openapi.js";
 import { commandRoutes } from "./routes/commands.js";
 import { embedRoutes } from "./routes/embed.js";
+import { healthRoutes } from "./routes/health.js";
 import { hookRoutes } from "./routes/hooks.js";
 import { inviteRoutes } from "./routes/invites.js";
 import { liveRoutes } from "./routes/live.js";
@@ -20,7 +20,7 @@ import { mcpRoutes } from "./routes/mcp.js";
 import { openAiRoutes } from "./routes/openai.js";
 import { readingRoutes } from "./routes/reading.js";
 import { sessionRoutes } from "./routes/sessions.js";
-import { type App, answers, type Services } from "./routes/shared.js";
+import type { App, Services } from "./routes/shared.js";
 import { toolRoutes } from "./routes/tools.js";
 import { addWeb } from "./web.js";
 
@@ -56,20 +56,8 @@ export async function startServer(
   });
   await addGate(app, services);
   await addOpenApi(app);
-  app.get(
-    "/health",
-    {
-      config: { needs: "nothing" },
-      schema: {
-        operationId: "getHealth",
-        summary: "Whether the server is up",
-        security: [],
-        response: answers({ 200: z.object({ status: z.literal("ok") }) }),
-      },
-    },
-    async () => ({ status: "ok" as const }),
-  );
   for (const routes of [
+    healthRoutes,
     sessionRoutes,
     readingRoutes,
     commandRoutes,

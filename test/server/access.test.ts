@@ -56,6 +56,7 @@ const CALLERS = {
 /** In an order in which each succeeds for one who may use them all. */
 const ROUTES = [
   ["GET /health", "nothing"],
+  ["GET /health/ready", "nothing"],
   ["GET /openapi.json", "nothing"],
   ["GET /v1/rosters", "operator"],
   ["POST /v1/embed/{key}/sessions", "nothing"],
@@ -331,14 +332,14 @@ test("allowed origins and hosts are settings, and an allowed origin gets CORS", 
     ROUNDTABLE_ALLOWED_HOSTS: "chat.example",
   };
   const [listed, any] = [await openServer({ env }), await openServer(GUARDED)];
-  const health = ({ url }, headers) =>
+  const statusOf = ({ url }, headers) =>
     new Promise((resolve) =>
-      get(`${url}/health`, { headers }, (response) => resolve(response.resume().statusCode)),
+      get(`${url}/openapi.json`, { headers }, (response) => resolve(response.resume().statusCode)),
     );
-  expect(await health(listed, { host: "chat.example", origin: "https://app.example" })).toBe(200);
-  expect(await health(listed, { host: "other.example" })).toBe(403);
-  expect(await health(any, { host: "other.example" })).toBe(200);
-  expect(await health(any, { origin: "https://app.example" })).toBe(403);
+  expect(await statusOf(listed, { host: "chat.example", origin: "https://app.example" })).toBe(200);
+  expect(await statusOf(listed, { host: "other.example" })).toBe(403);
+  expect(await statusOf(any, { host: "other.example" })).toBe(200);
+  expect(await statusOf(any, { origin: "https://app.example" })).toBe(403);
   const asking = {
     origin: "https://app.example",
     "access-control-request-method": "PATCH",

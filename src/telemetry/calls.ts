@@ -1,0 +1,47 @@
+import type { Attributes } from "@opentelemetry/api";
+import type { SessionEvent } from "../protocol/events.js";
+import { seatOf } from "../protocol/fold-talk.js";
+import type { ModelChoice } from "../protocol/model-settings.js";
+import { modelChoice } from "../protocol/roster.js";
+import type { SessionState } from "../protocol/state.js";
+import type { Usage } from "../protocol/usage.js";
+
+/** Gives `provider/model`. */
+export type ModelOf = (choice: ModelChoice) => string;
+
+/** The model calls that one event pays for. */
+export interface PaidCall {
+  usage: Usage;
+  /** Who was called and why. They take few values, so metrics carry them too. */
+  attributes: Attributes;
+}
+
+export function paidCall(state: SessionState, event: SessionEvent, modelOf: ModelOf): PaidCall | undefined {
+  const { roster, open } = state;
+  switch (event.type) {
+    case "complete":
+      return call("reply", event.model, event.usage);
+    case "spend":
+      return call(event.purpose, event.model, event.usage);
+    case "decision":
+      return event.usage && call("decision", modelOf(modelChoice(roster, roster.orchestrator)), event.usage);
+    case "summary": {
+      // A summary is written by the model of the call that needed it.
+      const writer = open ? seatOf(state, open.message.speaker) : roster.orchestrator;
+      return call("summary", modelOf(modelChoice(roster, writer)), event.usage);
+    }
+    default:
+      return undefined;
+  }
+}
+
+function call(purpose: string, modelId: string, usage: Usage): PaidCall {
+  const [provider, ...name] = modelId.split("/");
+  const attributes = {
+    "gen_ai.operation.name": "chat",
+    "gen_ai.provider.name": provider === "gemini" ? "gcp.gemini" : provider,
+    ...(name.length > 0 && { "gen_ai.request.model": name.join("/") }),
+    "roundtable.purpose": purpose,
+  };
+  return { usage, attributes };
+}
