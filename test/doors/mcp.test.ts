@@ -4,7 +4,8 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { InputError } from "../../src/config/input-error.js";
 import { launch, ROOT, roundtable, scratch } from "../support/cli.js";
 import { end, gate, httpError, STALL, select, stream } from "../support/fake-provider.js";
-import { BOTS, eventually, provider } from "../support/table.js";
+import { slowToolServer } from "../support/slow-tool-server.js";
+import { BOTS, bot, eventually, provider } from "../support/table.js";
 import { offering, QUICK, roster, TOKEN } from "./support.js";
 
 const outcome = { type: "object", properties: { price: { type: "number" } }, required: ["price"] };
@@ -91,6 +92,20 @@ describe.each([
       await eventually(() => fake.requests.map(({ disconnected }) => disconnected)).toEqual([false, true]);
     },
   );
+
+  test("stops the spending when it cancels before the session is stored", async () => {
+    const { files, asked, wake } = await slowToolServer();
+    const panel = roster({ topic: "@Ada", bots: [bot("Ada", { tools: ["slow"] })] });
+    const { server, statuses } = await offering({ panel }, { files, reply: () => stream("Well", STALL) });
+    const [client, stop] = [await overHttp(server, mode), new AbortController()];
+    const call = client.callTool({ name: "panel" }, { signal: stop.signal });
+    await asked;
+    stop.abort();
+    await expect(call).rejects.toThrow();
+    await client.listTools();
+    wake();
+    await eventually(statuses).toEqual(["paused"]);
+  });
 });
 
 test("one client's cancelling leaves another's call with the same number alone", async () => {

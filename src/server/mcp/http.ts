@@ -17,7 +17,7 @@ const Cancelled = z.object({
 });
 
 /**
- * Streamable HTTP, with nothing kept between requests. Before revision 2026-07-28 a client cancels by a second
+ * Streamable HTTP, with nothing kept once a call is over. Before revision 2026-07-28 a client cancels by a second
  * request, which may reach another node. So each such client gets a random id, which is stored nowhere, and a
  * call's session is named after that and the call's own id.
  */
@@ -25,11 +25,13 @@ export function mcpOverHttp(
   parts: McpParts,
 ): (request: FastifyRequest, reply: FastifyReply) => Promise<void> {
   const { engine, settings, log } = parts;
+  const underWay = new Map<string, AbortController>();
   const serve = toNodeHandler(
     createMcpHandler(
       ({ era, requestInfo }) =>
         rosterTools({
           ...parts,
+          underWay,
           keyFor: (request) =>
             era === "legacy" ? keyOf(requestInfo?.headers.get(CLIENT), request) : undefined,
         }),
@@ -41,6 +43,8 @@ export function mcpOverHttp(
     const cancelled = Cancelled.safeParse(body).data;
     const key = cancelled && keyOf(headers[CLIENT], cancelled.params.requestId);
     if (key) {
+      // A call that is waiting for its tools to start has no session to pause yet.
+      underWay.get(key)?.abort();
       await engine
         .room(idForKey(key))
         .then((room) => room.submit(OPERATOR, { type: "pause" }))

@@ -21,6 +21,8 @@ export interface McpParts extends Omit<Services, "access"> {
   log: FastifyBaseLogger;
   /** The key from which a call's session gets its id, where a later request has to find it. */
   keyFor?(request: RequestId): string | undefined;
+  /** The calls under way here, by those keys. */
+  underWay?: Map<string, AbortController>;
   /** Hears of each call. The promise resolves once its session is at rest. */
   onCall?(call: Promise<unknown>): void;
 }
@@ -42,11 +44,14 @@ export async function rosterTools(parts: McpParts): Promise<McpServer> {
 }
 
 async function discuss(
-  { engine, settings, log, keyFor }: McpParts,
+  { engine, settings, log, keyFor, underWay }: McpParts,
   roster: Roster,
   input: ToolInput,
-  { mcpReq: { id: request, signal, notify, _meta } }: ServerContext,
+  { mcpReq: { id: request, signal: hungUp, notify, _meta } }: ServerContext,
 ): Promise<CallToolResult> {
+  const [key, cancelled] = [keyFor?.(request), new AbortController()];
+  const signal = AbortSignal.any([hungUp, cancelled.signal]);
+  if (key) underWay?.set(key, cancelled);
   const progressToken = _meta?.progressToken;
   let [progress, message] = [0, "Starting."];
   const report = (news = message): void => {
@@ -59,7 +64,6 @@ async function discuss(
   report();
   const heartbeat = setInterval(report, settings.heartbeatSeconds * 1000);
   try {
-    const key = keyFor?.(request);
     const id = await engine.create(resolveRoster(roster, input), {
       unattended: true,
       receipt: key === undefined ? undefined : { key, body: JSON.stringify([roster, input]) },
@@ -76,6 +80,7 @@ async function discuss(
     return { isError: true, content: [{ type: "text", text }] };
   } finally {
     clearInterval(heartbeat);
+    if (key) underWay?.delete(key);
   }
 }
 
