@@ -1,0 +1,65 @@
+import json
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ._errors import Refusal, SessionFailed
+from .frames import RecordedMessage, SessionRecord, Usage, _Cause, _Status
+
+Outcome = TypeVar("Outcome", covariant=True)
+
+
+@dataclass(frozen=True)
+class Result(Generic[Outcome]):
+    """What a session came to. `reply` is the last thing that a bot said aloud."""
+
+    session_id: str
+    status: _Status
+    cause: _Cause | None
+    reason: str | None
+    reply: RecordedMessage | None
+    outcome: Outcome | None
+    outcome_error: str | None
+    usage: Usage
+
+
+def result_of(record: SessionRecord, model: type[BaseModel] | None) -> Result[Any]:
+    if record.error:
+        raise SessionFailed(record.id, record.error.code, record.error.message)
+    outcome: object = record.outcome
+    fault = record.outcome_error
+    if model and outcome is not None:
+        # JSON Schema cannot say all that a model can, such as its validators. As JSON, for strict models.
+        try:
+            outcome = model.model_validate_json(json.dumps(outcome))
+        except ValidationError as error:
+            outcome, fault = None, str(error)
+    aloud = [m for m in record.messages if m.from_ == "bot" and m.text and not m.to and m.status != "failed"]
+    reply = aloud[-1] if aloud else None
+    return Result(record.id, record.status, record.cause, record.reason, reply, outcome, fault, record.usage)
+
+
+def schema_of(model: type[BaseModel]) -> Any:
+    """With nested models and enums written out, since not every provider follows a `$ref`."""
+    if not (isinstance(model, type) and issubclass(model, BaseModel)):
+        raise Refusal("invalid_request", "outcome: must be a subclass of Pydantic's BaseModel")
+    schema = model.model_json_schema()
+    definitions = schema.pop("$defs", {})
+    recursive: set[str] = set()
+
+    def expand(node: Any, within: tuple[str, ...] = ()) -> Any:
+        if isinstance(node, list):
+            return [expand(item, within) for item in node]
+        if not isinstance(node, dict):
+            return node
+        expanded = {key: expand(value, within) for key, value in node.items()}
+        name = str(node.get("$ref")).removeprefix("#/$defs/")
+        if name in within:
+            recursive.add(name)
+        elif name in definitions:
+            del expanded["$ref"]
+            return expand(definitions[name], (*within, name)) | expanded
+        return expanded
+
+    return expand(schema) | ({"$defs": definitions} if recursive else {})

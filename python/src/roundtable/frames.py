@@ -1,0 +1,285 @@
+"""What a server sends. Types, fields and values that a later version adds pass through."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+
+_Status = SkipValidation[Literal["running", "holding", "paused", "ended"]]
+_Cause = SkipValidation[Literal["goal", "max_turns", "budget", "idle", "stopped"]]
+_ReplyStatus = SkipValidation[Literal["ok", "truncated", "interrupted", "empty", "failed"]]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+
+class Usage(_Model):
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    estimated: bool = False
+
+
+class Fault(_Model):
+    code: str
+    message: str
+
+
+class Citation(_Model):
+    source: str
+    page: int | None = None
+    cited: bool
+
+
+class Seat(_Model):
+    name: str
+    role: str | None = None
+    muted: bool
+    system_prompt: str | None = None
+
+
+class PendingCall(_Model):
+    call_id: str
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+class Viewer(_Model):
+    name: str | None
+    role: SkipValidation[Literal["watcher", "speaker", "host"]]
+
+
+class SessionView(_Model):
+    id: str
+    name: str | None
+    status: _Status
+    reason: str | None = None
+    goal: str | None
+    bots: list[Seat]
+    awaiting_approval: list[PendingCall] = []
+
+
+class RecordedMessage(_Model):
+    message_id: str
+    seq: int
+    at: datetime
+    speaker: str
+    from_: SkipValidation[Literal["person", "bot"]] = Field(alias="from")
+    text: str
+    to: list[str] | None = None
+    status: _ReplyStatus | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    citations: list[Citation] = []
+
+
+class SessionRecord(SessionView):
+    cause: _Cause | None = None
+    outcome: dict[str, Any] | None = None
+    outcome_error: str | None = None
+    error: Fault | None = None
+    last_seq: int
+    instructions: str | None
+    limits: dict[str, Any]
+    usage: Usage
+    usage_by_bot: dict[str, Usage]
+    messages: list[RecordedMessage]
+
+
+class Frame(_Model):
+    """Any frame. One whose type this version does not know is a plain `Frame`."""
+
+    type: str
+
+
+class Event(Frame):
+    """A frame that is stored in the session's log."""
+
+    session_id: str
+    seq: int
+    at: datetime
+    actor: str | None = None
+    command_id: str | None = None
+    after_load: bool = False
+
+
+class SessionStart(Event):
+    type: Literal["session_start"]
+    roster: dict[str, Any]
+    attachments: list[dict[str, Any]] = []
+    unattended: bool = False
+    forked_from: dict[str, Any] | None = None
+
+
+class Message(Event):
+    """What a person said."""
+
+    type: Literal["message"]
+    message_id: str
+    speaker: str
+    text: str
+    to: list[str] | None = None
+    interrupt: bool = False
+    mentions: list[str] = []
+
+
+class Decision(Event):
+    type: Literal["decision"]
+    action: SkipValidation[Literal["select_speaker", "hold", "end_session"]]
+    bot_name: str | None = None
+    reason: str | None = None
+    by: SkipValidation[Literal["orchestrator", "turn_order", "mention", "host", "rule", "fallback"]]
+    to: list[str] | None = None
+    usage: Usage | None = None
+
+
+class TurnStart(Event):
+    type: Literal["turn_start"]
+    message_id: str
+    speaker: str
+    guessed: bool = False
+    to: list[str] | None = None
+
+
+class ToolCall(Event, PendingCall):
+    type: Literal["tool_call"]
+    message_id: str
+    speaker: str
+    to: list[str] | None = None
+    status: SkipValidation[Literal["pending", "executing"]]
+    needs_approval: bool = False
+    resume: dict[str, Any] | None = None
+
+
+class Approval(Event):
+    type: Literal["approval"]
+    call_id: str
+    allow: bool
+    to: list[str] | None = None
+
+
+class ToolResult(Event):
+    type: Literal["tool_result"]
+    call_id: str
+    to: list[str] | None = None
+    status: SkipValidation[Literal["complete", "error"]]
+    content: str | None = None
+    uncertain: bool = False
+
+
+class Complete(Event):
+    """A bot's whole reply."""
+
+    type: Literal["complete"]
+    message_id: str
+    speaker: str
+    text: str
+    to: list[str] | None = None
+    status: _ReplyStatus
+    model: str
+    usage: Usage
+    citations: list[Citation] = []
+    error: Fault | None = None
+
+
+class SessionUpdate(Event):
+    """Only what changed. `model_fields_set` tells a cleared goal from an unchanged one."""
+
+    type: Literal["session_update"]
+    goal: str | None = None
+    instructions: str | None = None
+    limits: dict[str, Any] | None = None
+    status: SkipValidation[Literal["running", "paused"]] | None = None
+    reason: str | None = None
+    ending: dict[str, Any] | None = None
+    bot_added: dict[str, Any] | None = None
+    bot_changed: dict[str, Any] | None = None
+    bot_removed: str | None = None
+    error: Fault | None = None
+
+
+class Rewind(Event):
+    type: Literal["rewind"]
+    message_id: str
+    from_seq: int
+    regenerate: bool = False
+
+
+class Summary(Event):
+    type: Literal["summary"]
+    through_seq: int
+    text: str
+    usage: Usage
+
+
+class Spend(Event):
+    type: Literal["spend"]
+    purpose: SkipValidation[
+        Literal["goal_check", "dropped_decision", "failed_decision", "guess", "summary", "outcome"]
+    ]
+    model: str
+    usage: Usage
+
+
+class SessionEnd(Event):
+    type: Literal["session_end"]
+    cause: _Cause
+    reason: str
+    usage: Usage
+    outcome: dict[str, Any] | None = None
+    outcome_error: str | None = None
+
+
+class Welcome(Frame):
+    type: Literal["welcome"]
+    protocol: int
+    session: SessionView
+    last_seq: int
+    you: Viewer
+
+
+class _Piece(Frame):
+    message_id: str
+    speaker: str
+    text: str
+    to: list[str] | None = None
+    replace: bool = False
+
+
+class Token(_Piece):
+    """The next piece of a reply, or with `replace` all of it so far."""
+
+    type: Literal["token"]
+
+
+class Thinking(_Piece):
+    type: Literal["thinking"]
+
+
+class Presence(Frame):
+    type: Literal["presence"]
+    people: list[str]
+    watchers: int
+
+
+class Ack(Frame):
+    type: Literal["ack"]
+    id: str | None = None
+    seq: int | None = None
+
+
+class ErrorFrame(Frame, Fault):
+    type: Literal["error"]
+    id: str | None = None
+
+
+class WarningFrame(Frame, Fault):
+    type: Literal["warning"]
+    call_id: str | None = None
+    to: list[str] | None = None
+
+
+class Ping(Frame):
+    type: Literal["ping"]
