@@ -18,9 +18,10 @@ import { Refusal } from "../protocol/errors.js";
 import { type Backend, migrate, refuseIfNewer } from "./backend.js";
 import { FencedLog } from "./fenced-log.js";
 import { SqlitePassages } from "./passage-sqlite.js";
-import type { Tables } from "./schema.js";
+import { MIGRATIONS, type Tables } from "./schema.js";
 
 const BUSY_TIMEOUT_MS = 5000;
+const OTHER_FOLDER = "set ROUNDTABLE_DATA_DIR to another folder";
 
 export const sqlitePath = (dataDir: string): string => join(dataDir, "roundtable.db");
 
@@ -50,7 +51,7 @@ async function openFile(path: string): Promise<Kysely<Tables>> {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     file = new Database(path);
     file.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
-    refuseIfNewer(appliedTo(file), "set ROUNDTABLE_DATA_DIR to another folder");
+    refuseIfNewer(appliedTo(file), OTHER_FOLDER);
     // FULL syncs at each commit, so an acknowledged message survives a power cut as well as a crash.
     file.exec("pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on");
     // What is deleted is overwritten, not left in free pages.
@@ -60,8 +61,35 @@ async function openFile(path: string): Promise<Kysely<Tables>> {
     return db;
   } catch (error) {
     file?.close();
-    throw new Error(`Cannot open the database ${path}: ${(error as Error).message}`);
+    throw cannotOpen(path, error);
   }
+}
+
+/** Shows a database in the current format, and keeps writers out meanwhile. Whatever that takes is rolled back. */
+export async function borrowSqlite<Result>(
+  path: string,
+  read: (db: Kysely<Tables>) => Promise<Result>,
+): Promise<Result> {
+  const file = new Database(path);
+  try {
+    const db = new Kysely<Tables>({ dialect: dialectFor(file) });
+    try {
+      file.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}; begin immediate`);
+      const applied = appliedTo(file);
+      refuseIfNewer(applied, OTHER_FOLDER);
+      for (const { up } of Object.values(MIGRATIONS).slice(applied.length)) await up(db);
+    } catch (error) {
+      throw cannotOpen(path, error);
+    }
+    return await read(db);
+  } finally {
+    if (file.inTransaction) file.exec("rollback");
+    file.close();
+  }
+}
+
+function cannotOpen(path: string, error: unknown): Error {
+  return new Error(`Cannot open the database ${path}: ${(error as Error).message}`);
 }
 
 function appliedTo(file: Database.Database): { name: string }[] {
@@ -79,8 +107,31 @@ function dialectFor(file: Database.Database): Dialect {
   };
 }
 
+/** SQLite waits for a lock by blocking the thread, so a holder in this same process could never let go of it. */
+let lastInLine: Promise<void> = Promise.resolve();
+
 /** A transaction that read first could not wait for another process's write; one that locks first can. */
 class WriteLockingDriver extends SqliteDriver {
+  #leaveLine = (): void => {};
+
+  override async acquireConnection(): Promise<DatabaseConnection> {
+    await new Promise<void>((myTurn) => {
+      lastInLine = lastInLine.then(
+        () =>
+          new Promise((leave) => {
+            this.#leaveLine = leave;
+            myTurn();
+          }),
+      );
+    });
+    return super.acquireConnection();
+  }
+
+  override async releaseConnection(): Promise<void> {
+    await super.releaseConnection();
+    this.#leaveLine();
+  }
+
   override async beginTransaction(connection: DatabaseConnection): Promise<void> {
     await connection.executeQuery(CompiledQuery.raw("begin immediate"));
   }
