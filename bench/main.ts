@@ -4,6 +4,7 @@ import { availableParallelism, cpus } from "node:os";
 import { join } from "node:path";
 import { Argument, program } from "commander";
 import { capacity } from "./measures/capacity.js";
+import { cluster } from "./measures/cluster.js";
 import { cpu } from "./measures/cpu.js";
 import { fanOut } from "./measures/fan-out.js";
 import { prompts } from "./measures/prompts.js";
@@ -20,6 +21,7 @@ const MEASURES = {
   prompts: { run: prompts, needs: [installAutoGen] },
   "fan-out": { run: fanOut, needs: [installNodePeers] },
   capacity: { run: capacity, needs: [] },
+  cluster: { run: cluster, needs: [] },
 };
 
 program

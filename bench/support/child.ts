@@ -34,6 +34,10 @@ export class Child {
     return Child.node(["--import", "tsx", ...args]);
   }
 
+  get pid(): number | undefined {
+    return this.process.pid;
+  }
+
   async line(): Promise<string> {
     const { done, value } = await this.lines.next();
     if (done) throw new Error(`This process ended early: ${this.args.join(" ")}`);

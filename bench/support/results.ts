@@ -19,6 +19,12 @@ export const figure = (value: number): string => value.toFixed(value < 100 ? 1 :
 export class Delays {
   private readonly histogram = createHistogram();
 
+  static of(parts: Delays[]): Delays {
+    const all = new Delays();
+    for (const { histogram } of parts) all.histogram.add(histogram);
+    return all;
+  }
+
   add(text: string): void {
     const at = now();
     const stamps = text.match(/~\d+/g) ?? [];

@@ -17,13 +17,14 @@ export class Roundtable {
     private readonly url: string,
   ) {}
 
-  static async start(provider: Provider): Promise<Roundtable> {
+  static async start(provider: Provider, more: NodeJS.ProcessEnv = {}): Promise<Roundtable> {
     const folder = mkdtempSync(join(SCRATCH, "server-"));
     const env = {
       OPENAI_BASE_URL: provider.url,
       ROUNDTABLE_DATA_DIR: folder,
       // Every client has the same address here.
       ROUNDTABLE_REQUESTS_PER_SECOND: "10000",
+      ...more,
     };
     const child = Child.node([join(BENCH, "../dist/cli/main.js"), "serve", "--port", "0"], env, folder);
     return new Roundtable(child, await child.line());

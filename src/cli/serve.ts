@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { InputError } from "../config/input-error.js";
 import { loadRosterFolder } from "../config/roster-folder.js";
 import { loadSettings, providerNames } from "../config/settings.js";
@@ -22,6 +23,8 @@ interface ServeFlags {
 }
 
 export async function serve(flags: ServeFlags): Promise<void> {
+  // With memory to spare, V8 lets garbage grow to several times what is live.
+  setFlagsFromString("--heap-growing-percent=30");
   const settings = await loadSettings({ flags });
   if (flags.rosters !== undefined && !existsSync(flags.rosters)) {
     throw new InputError(`--rosters: there is no folder ${flags.rosters}`);

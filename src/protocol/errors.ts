@@ -25,6 +25,8 @@ export type RefusalCode = keyof typeof REFUSALS;
 
 /** Every error that a program gets from the library. Its `code` is stable, and its message is not. */
 export class RoundtableError extends Error {
+  override readonly name: string = "RoundtableError";
+
   constructor(
     readonly code: string,
     message: string,
