@@ -1,5 +1,6 @@
 import { randomInt } from "node:crypto";
 import type { GbnfJsonObjectSchema, LlamaModel, SequenceEvaluateOptions, Token } from "node-llama-cpp";
+import { isObject, parseJson } from "../compatible/json.js";
 import type { ReplyJob } from "./messages.js";
 import { type Bench, Run } from "./run.js";
 
@@ -17,6 +18,7 @@ export async function reply(bench: Bench, job: ReplyJob): Promise<"ok" | "trunca
   const run = await Run.start(bench, job.caller, prompt, limit);
 
   const written: Token[] = [];
+  let json = "";
   const decode = wholeCharacters(model);
   const sampling = {
     temperature: job.temperature ?? 0.7,
@@ -32,6 +34,9 @@ export async function reply(bench: Bench, job: ReplyJob): Promise<"ok" | "trunca
     if (endsTurn(model, token)) return "ok";
     const text = decode(token);
     if (text) bench.report({ text });
+    // The grammar lets blank lines follow a value without end, and a model will write them.
+    json += job.schema ? text : "";
+    if (isObject(parseJson(json))) return "ok";
     if (written.push(token) >= limit) break;
   }
   return "truncated";

@@ -30,12 +30,16 @@ export function withTools({ prompt, tools = [], rounds = [] }: ReplyRequest): Pr
 export async function wantedCall(request: ReplyRequest, fill: Fill): Promise<ToolCall | undefined> {
   const { tools = [], rounds = [], mustAnswer } = request;
   if (tools.length === 0 || mustAnswer) return undefined;
-  const prompt = withTools(request);
-  const asking = (question: string): Prompt => ({ ...prompt, note: `${prompt.note}\n${question}` });
+  // Told that it is its turn to speak, a small model writes its reply into the arguments.
+  const asking = (question: string): Prompt =>
+    withTools({
+      ...request,
+      prompt: { ...request.prompt, note: `${NOTE_MARK}Before you speak\n${question}` },
+    });
 
   const choice = await fill(
     asking(
-      `First, in JSON: which tool gives you a fact that you still lack? Say "${NONE}" if you have all you need.`,
+      `Which tool gives you a fact that you still lack? Answer in JSON, with "${NONE}" if you have all you need.`,
     ),
     { type: "object", properties: { tool: { enum: [...tools.map(({ name }) => name), NONE] } } },
   );
@@ -44,7 +48,7 @@ export async function wantedCall(request: ReplyRequest, fill: Fill): Promise<Too
 
   const { properties = {}, required = [] } = tool.parameters as { properties?: object; required?: string[] };
   const needed = Object.fromEntries(Object.entries(properties).filter(([key]) => required.includes(key)));
-  const question = `First, in JSON: your arguments for ${tool.name}, which takes ${JSON.stringify(needed)}`;
+  const question = `Write the JSON arguments of a function call to ${tool.name}: ${required.join(", ")}. Give exact values, not sentences. Their schema: ${JSON.stringify(needed)}`;
   const given =
     required.length > 0
       ? await fill(asking(question), { ...tool.parameters, properties: needed, additionalProperties: false })
