@@ -15,9 +15,9 @@ export async function indexKnowledge(names: string[], flags: { config?: string }
   if (chosen.length === 0) {
     throw new InputError("There is nothing to index. Add a collection under `knowledge` in roundtable.yaml.");
   }
-  const store = await Store.open({ dataDir, databaseUrl });
   // Held back, since a line in the middle of the bar would break it.
   const warnings: string[] = [];
+  const store = await Store.open({ dataDir, databaseUrl }, (line) => warnings.push(line));
   const knowledge = new Knowledge(settings, {
     index: store.passages,
     cacheDir: models.cacheDir,

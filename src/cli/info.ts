@@ -40,6 +40,8 @@ function describe(settings: Settings): Record<string, Row> {
     allowed_origins: settings.allowedOrigins,
     allowed_hosts: settings.allowedHosts,
     data_dir: settings.dataDir,
+    database_url: maskUrl(settings.databaseUrl),
+    redis_url: maskUrl(settings.redisUrl),
     cache_dir: models.cacheDir,
     show_thinking: settings.showThinking,
     heartbeat_seconds: settings.heartbeatSeconds,
@@ -144,6 +146,16 @@ function rowsOf(values: Record<string, Row["value"] | undefined>, from: string):
   return Object.entries(values).flatMap(([key, value]) =>
     value === undefined ? [] : [[key, { value, from }]],
   );
+}
+
+/** The query goes too, since it can hold a password as well. */
+function maskUrl(address: string | undefined): string | undefined {
+  if (address === undefined) return undefined;
+  const url = new URL(address);
+  url.password &&= "****";
+  url.search &&= "****";
+  url.hash = "";
+  return url.href;
 }
 
 /** The last four characters tell two long keys apart, but would give away too much of a short one. */

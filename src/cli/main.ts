@@ -97,6 +97,10 @@ withSettings(program.command("export"))
   )
   .action(async (id, flags) => (await import("./stored.js")).exportSession(id, flags));
 
+withSettings(program.command("move"))
+  .description("copy the data folder's SQLite database to the Postgres at ROUNDTABLE_DATABASE_URL")
+  .action(async (flags) => (await import("./move.js")).move(flags));
+
 withSettings(program.command("check"))
   .description("validate a roster, a bot file, a character card or the settings")
   .argument("<file>", "the file")

@@ -42,7 +42,7 @@ export async function openRuntime(settings: Settings, options: RuntimeOptions): 
   const { showThinking, ceilings, dailyCostUsd } = settings;
   const servers = { ...settings.tools.servers, ...options.tools?.servers };
   const toolbox = new Tools({ ...settings.tools, ...options.tools, servers }, { log });
-  const store = await Store.open(settings);
+  const store = await Store.open(settings, onWarning);
   const models = new Models(settings.models, { log, retryBaseMs, onProgress: options.onDownload });
   const library = new Knowledge(settings.knowledge, {
     index: store.passages,

@@ -83,6 +83,13 @@ export class Firings {
   see(watched: Watched, seq: number | null, result?: Pick<Delivery, "id" | "body">): Promise<void> {
     const { session_id, trigger_name, seen_seq } = watched;
     return this.db.transaction().execute(async (trx) => {
+      // The session's row first, as in a deletion, which must neither deadlock with this nor come in between.
+      const session = await trx
+        .updateTable("sessions")
+        .set((row) => ({ epoch: row.ref("epoch") }))
+        .where("id", "=", session_id)
+        .executeTakeFirstOrThrow();
+      if (session.numUpdatedRows === 0n) return;
       const { numUpdatedRows } = await trx
         .updateTable("firings")
         .set({ seen_seq: seq })

@@ -1,11 +1,11 @@
 import { type Kysely, sql } from "kysely";
 import { type Backend, migrate, refuseIfNewer } from "./backend.js";
-import { SqlitePassages } from "./passage-sqlite.js";
+import { PostgresPassages } from "./passage-postgres.js";
 import { PostgresLog } from "./postgres-log.js";
 import { connect } from "./postgres-pool.js";
 import { MIGRATIONS, type Tables } from "./schema.js";
 
-export async function openPostgres(url: string): Promise<Backend> {
+export async function openPostgres(url: string, warn?: (line: string) => void): Promise<Backend> {
   const db = connect(url);
   try {
     await bringUpToDate(db, url);
@@ -17,7 +17,7 @@ export async function openPostgres(url: string): Promise<Backend> {
   }
   return {
     db,
-    passages: new SqlitePassages(db),
+    passages: new PostgresPassages(db, warn),
     log: (id, epoch) => new PostgresLog(db, id, epoch),
     renew: (owner, ids, until) => renew(db, owner, ids, until),
   };

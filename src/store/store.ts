@@ -58,9 +58,12 @@ export class Store {
     this.passages = backend.passages;
   }
 
-  static async open({ dataDir, databaseUrl }: { dataDir: string; databaseUrl?: string }): Promise<Store> {
+  static async open(
+    { dataDir, databaseUrl }: { dataDir: string; databaseUrl?: string },
+    warn?: (line: string) => void,
+  ): Promise<Store> {
     if (databaseUrl === undefined) return new Store(await openSqlite(sqlitePath(dataDir)));
-    return new Store(await (await import("./postgres.js")).openPostgres(databaseUrl));
+    return new Store(await (await import("./postgres.js")).openPostgres(databaseUrl, warn));
   }
 
   close(): Promise<void> {

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
 import { Client } from "../../src/client/client.js";
 import { launch, scratch, serve } from "../support/cli.js";
-import { query, storedEvents } from "../support/database.js";
+import { ON_POSTGRES, query, storedEvents } from "../support/database.js";
 import { prose, select } from "../support/fake-provider.js";
 import { clientOf, eventually, provider } from "../support/table.js";
 
@@ -103,7 +103,7 @@ test(`rules 14 and 17: ${KILLS} kills at random moments lose, double and reorder
     .flatMap(({ message_id }) => [`turn_start ${message_id}`, `complete ${message_id}`]);
   expect(turns.map(({ type, message_id }) => `${type} ${message_id}`)).toEqual(paired);
   expect(turns.filter(({ status }) => status === "interrupted").length).toBeGreaterThan(3);
-  expect(query(dataDir, "pragma integrity_check")).toEqual([{ integrity_check: "ok" }]);
+  if (!ON_POSTGRES) expect(query(dataDir, "pragma integrity_check")).toEqual([{ integrity_check: "ok" }]);
   console.log(
     `${people.flatMap(({ acked }) => acked).length} acknowledged messages, ${last} events, ${turns.filter(({ status }) => status === "interrupted").length} turns cut by a kill`,
   );

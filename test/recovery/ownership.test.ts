@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { launch, roundtable, scratch, serve } from "../support/cli.js";
-import { query, storedEvents } from "../support/database.js";
+import { ON_POSTGRES, query, storedEvents } from "../support/database.js";
 import { gate, STALL, stream } from "../support/fake-provider.js";
 import { BOTS, clientOf, eventually, openServer, provider } from "../support/table.js";
 
@@ -125,7 +125,7 @@ test("an idle session leaves memory and comes back on demand; one with a client 
 });
 
 // A limit on the size of the server's files fails its writes as a full disk does, and needs no root to lift.
-test.runIf(process.platform === "linux")(
+test.runIf(process.platform === "linux" && !ON_POSTGRES)(
   "rule 17: a full disk pauses the session, and nothing unstored is acknowledged",
   async () => {
     const { server, client, dataDir, id, ana, fake } = await midReply();

@@ -1,7 +1,7 @@
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { launch, ROOT, roundtable, scratch } from "../support/cli.js";
-import { query } from "../support/database.js";
+import { ON_POSTGRES, query } from "../support/database.js";
 import { end, STALL, stream } from "../support/fake-provider.js";
 import { BOTS, clientOf, openServer, openTable, provider } from "../support/table.js";
 
@@ -69,7 +69,7 @@ test.each([
   });
 });
 
-test.each([["serve", "--port", "0"], ["list"]])(
+test.skipIf(ON_POSTGRES).each([["serve", "--port", "0"], ["list"]])(
   "%s refuses a database from a newer version, untouched",
   async (...args) => {
     const env = { ROUNDTABLE_DATA_DIR: scratch() };
@@ -87,7 +87,7 @@ test.each([["serve", "--port", "0"], ["list"]])(
   },
 );
 
-test("a file that is no database is named, and left as it is", async () => {
+test.skipIf(ON_POSTGRES)("a file that is no database is named, and left as it is", async () => {
   const env = { ROUNDTABLE_DATA_DIR: scratch() };
   const file = `${env.ROUNDTABLE_DATA_DIR}/roundtable.db`;
   writeFileSync(file, "My notes. ".repeat(50));
@@ -112,6 +112,8 @@ test.each(readdirSync(`${ROOT}/test/fixtures`).filter((name) => name.startsWith(
     const { sessions, invite, command } = JSON.parse(readFileSync(`${folder}/expected.json`, "utf8"));
     const dataDir = scratch();
     copyFileSync(`${folder}/roundtable.db`, `${dataDir}/roundtable.db`);
+    const moved = ON_POSTGRES && (await roundtable(["move"], { env: { ROUNDTABLE_DATA_DIR: dataDir } }));
+    if (moved) expect(moved).toMatchObject({ code: 0 });
     for (const session of sessions) {
       const { stdout } = await roundtable(["export", session.id, "--format", "json"], {
         env: { ROUNDTABLE_DATA_DIR: dataDir },

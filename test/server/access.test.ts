@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync } from "node:fs";
 import { get } from "node:http";
 import { describe, expect, test } from "vitest";
 import { Command } from "../../src/protocol/commands.js";
 import { Roster } from "../../src/protocol/roster.js";
 import { roundtable, serve } from "../support/cli.js";
 import { connect } from "../support/client.js";
+import { everythingStored } from "../support/database.js";
 import { hold, httpError, select, stream, thinking } from "../support/fake-provider.js";
 import { listen } from "../support/sse.js";
 import { BOTS, bot, clientOf, eventually, openServer, openTable } from "../support/table.js";
@@ -319,7 +319,7 @@ test("no token reaches the log, an event, an error or the database", async () =>
     }
   }
   const { stdout, stderr } = await running.stop();
-  const stored = readdirSync(dataDir).map((file) => readFileSync(`${dataDir}/${file}`, "latin1"));
+  const stored = everythingStored(dataDir);
   expect(stderr).toContain("Server listening");
   for (const token of [TOKEN, guest.token])
     expect(JSON.stringify([seen, stdout, stderr, stored])).not.toContain(token);

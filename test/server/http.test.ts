@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { scratch, serve } from "../support/cli.js";
+import { everythingStored } from "../support/database.js";
 import { gate, stream } from "../support/fake-provider.js";
 import { listen } from "../support/sse.js";
 import { BOTS, bot, clientOf, eventually, openServer, openTable } from "../support/table.js";
@@ -139,8 +140,7 @@ test("rule 17: deleting a session closes its clients, stops its reply and leaves
   ])
     expect((await server.api(method, path + tail)).status).toBe(404);
   expect((await server.api("GET", `${path}?token=${token}`)).status).toBe(401);
-  for (const file of readdirSync(server.dataDir))
-    expect(readFileSync(`${server.dataDir}/${file}`, "latin1")).not.toMatch(/swordfish|marlin|Halibut/);
+  expect(everythingStored(server.dataDir)).not.toMatch(/swordfish|marlin|Halibut/);
 });
 
 test.each([

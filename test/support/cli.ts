@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
+import { postgresFor } from "./database.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const MAIN = join(ROOT, "dist/cli/main.js");
@@ -22,10 +23,14 @@ export function scratch(files = {}) {
 /** Starts the built command with none of the developer's own keys or settings. It is killed after the test. */
 export function launch(args, { cwd = scratch(), env = {}, prefix = [] } = {}) {
   const [program, ...rest] = [...prefix, process.execPath, MAIN, ...args];
-  const child = spawn(program, rest, {
-    cwd,
-    env: { PATH: process.env.PATH, ROUNDTABLE_DATA_DIR: scratch(), ROUNDTABLE_CACHE_DIR: scratch(), ...env },
-  });
+  const own = {
+    PATH: process.env.PATH,
+    ROUNDTABLE_DATA_DIR: scratch(),
+    ROUNDTABLE_CACHE_DIR: scratch(),
+    ...env,
+  };
+  own.ROUNDTABLE_DATABASE_URL ??= postgresFor(own.ROUNDTABLE_DATA_DIR || join(cwd, "data"));
+  const child = spawn(program, rest, { cwd, env: own });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {
     child[name].setEncoding("utf8").on("data", (text) => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { roundtable, scratch } from "../support/cli.js";
-import { query } from "../support/database.js";
+import { query, storedEvents } from "../support/database.js";
 import { STALL, select, stream, withUsage } from "../support/fake-provider.js";
 import { BOTS, bot, openServer, openTable, provider } from "../support/table.js";
 
@@ -57,8 +57,10 @@ test.each([
   await first.close();
 
   // Every event up to one is moved an hour back, which puts the hour between that one and the next.
-  const hourBack = "json_set(body, '$.at', strftime('%Y-%m-%dT%H:%M:%fZ', body ->> 'at', '-1 hour'))";
-  query(first.dataDir, `update events set body = ${hourBack} where seq <= ?`, lastBefore(ana).seq);
+  for (const event of storedEvents(first.dataDir, id).slice(0, lastBefore(ana).seq)) {
+    const body = JSON.stringify({ ...event, at: new Date(Date.parse(event.at) - 3_600_000) });
+    query(first.dataDir, "update events set body = ? where seq = ?", body, event.seq);
+  }
   const second = await openServer({ env: fake.env, dataDir: first.dataDir });
   expect(await (await second.join(id)).ended()).toMatchObject({ cause });
 });

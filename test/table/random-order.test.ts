@@ -1,8 +1,8 @@
 import fc from "fast-check";
-import Database from "libsql";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { SessionEvent } from "../../src/protocol/events.js";
 import { apply, emptyState, statusOf } from "../../src/protocol/fold.js";
+import { query, storedEvents } from "../support/database.js";
 import {
   EOF,
   end,
@@ -96,10 +96,6 @@ function checkTurns(client) {
 test(`rules 10, 14 and 17 hold under commands and provider faults in random order (seed ${SEED})`, async () => {
   const fake = await provider();
   const server = await openServer({ env: fake.env });
-  const db = new Database(`${server.dataDir}/roundtable.db`);
-  onTestFinished(() => void db.close());
-  const stored = db.prepare("select body from events where session_id = ? order by seq");
-  const summary = db.prepare("select status, last_seq from sessions where id = ?");
   const seen = new Set();
 
   await fc.assert(
@@ -113,13 +109,13 @@ test(`rules 10, 14 and 17 hold under commands and provider faults in random orde
         goal: "Agree.",
         limits: { max_turns: 8 },
       });
-      const log = () => stored.all(id).map((row) => JSON.parse(row.body));
+      const log = () => storedEvents(server.dataDir, id);
       const ana = await server.join(id, { name: "Ana" });
       const [unstored, misfiled] = [[], []];
       ana.socket.on("message", () => {
         const frame = ana.frames.at(-1);
         if (frame.seq > log().length) unstored.push(frame);
-        const row = summary.get(id);
+        const [row] = query(server.dataDir, "select status, last_seq from sessions where id = ?", id);
         if (row.status !== statusOf(folded(log().slice(0, row.last_seq)))) misfiled.push(row);
       });
 

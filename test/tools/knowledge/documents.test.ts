@@ -1,8 +1,8 @@
 import { rmSync, symlinkSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import Database from "libsql";
 import { expect, test } from "vitest";
+import { ON_POSTGRES, query } from "../../support/database.js";
 import { pdf } from "./pdf.js";
 import { open, project, site } from "./shelf.js";
 
@@ -87,9 +87,7 @@ test("only what changed is indexed again, and what is deleted is forgotten", asy
 test("an index of another version is rebuilt", async () => {
   const dir = project({ "docs/a.md": "apple" });
   await (await open(dir)).search("apple");
-  const file = new Database(join(dir, "data/roundtable.db"));
-  file.exec("update passage_version set version = 0");
-  file.close();
+  query(join(dir, "data"), "update passage_version set version = 0");
   const { sources, progress } = await open(dir);
   expect(await sources("apple")).toEqual(["a.md"]);
   expect(progress).toEqual(["0/1", "1/1"]);
@@ -103,16 +101,14 @@ test("nothing is left of a replaced document, or of a folder that has long been 
   );
   const { library, search } = await open(dir);
   await library.prepare(["docs", "old"]);
-  const file = new Database(join(dir, "data/roundtable.db"));
-  file.exec("update passage_documents set used_at = used_at - 91 * 86400000 where name = 'b.md'");
+  const data = join(dir, "data");
+  query(data, "update passage_documents set used_at = used_at - ? where name = 'b.md'", 91 * 86_400_000);
   writeFileSync(join(dir, "docs/a.md"), sections("melon"));
   await library.prepare(["docs"]);
   expect(await search("apple S249")).toEqual([{ source: "a.md", text: "# S249\nmelon" }]);
-  const counts = ["passage_documents", "passages", "passage_words"].map(
-    (table) => file.prepare(`select count(*) as rows from ${table}`).get().rows,
-  );
-  file.close();
-  expect(counts).toEqual([1, 250, 250]);
+  const count = (table) => query(data, `select count(*) as count from ${table}`)[0].count;
+  expect([count("passage_documents"), count("passages")]).toEqual([1, 250]);
+  if (!ON_POSTGRES) expect(count("passage_words")).toBe(250);
 });
 
 test("a collection gives only its own documents, even beside another project's of the same name", async () => {

@@ -16,8 +16,8 @@ export function project(files, knowledge = { docs: ["docs"] }) {
 /** Opens a project's library as a new process would. */
 export async function open(cwd, env = {}) {
   const settings = await loadSettings({ cwd, env: { ...NO_MODELS, ROUNDTABLE_CACHE_DIR: "cache", ...env } });
-  const store = await Store.open(settings);
   const warnings = [];
+  const store = await Store.open(settings, (line) => warnings.push(line));
   const progress = [];
   const library = new Knowledge(settings.knowledge, {
     index: store.passages,

@@ -1,0 +1,18 @@
+import { existsSync } from "node:fs";
+import { InputError } from "../config/input-error.js";
+import { loadSettings } from "../config/settings.js";
+import { newOwner } from "../engine/owner.js";
+import { moveToPostgres } from "../store/move.js";
+import { sqlitePath } from "../store/sqlite.js";
+import { tell } from "./startup.js";
+
+export async function move(flags: { config?: string }): Promise<void> {
+  const { dataDir, databaseUrl } = await loadSettings({ flags });
+  const path = sqlitePath(dataDir);
+  if (!databaseUrl) throw new InputError("Set ROUNDTABLE_DATABASE_URL to the Postgres database to move to.");
+  if (!existsSync(path))
+    throw new InputError(`There is no database at ${path}. Set ROUNDTABLE_DATA_DIR to its folder.`);
+  const counts = await moveToPostgres(path, databaseUrl, newOwner());
+  for (const [table, rows] of counts) process.stdout.write(`${table}: ${rows}\n`);
+  tell(`Moved. ${path} is as it was. Knowledge is indexed again on first use, or by \`roundtable index\`.`);
+}
