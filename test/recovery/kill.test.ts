@@ -9,7 +9,8 @@ import { prose, select } from "../support/fake-provider.js";
 import { clientOf, eventually, provider } from "../support/table.js";
 
 const SEED = Number(process.env.SEED ?? 20261225);
-const KILLS = 50;
+/** On Postgres a server must first make its connections, so there are fewer lives, and longer ones. */
+const [KILLS, LONGEST_LIFE_MS] = ON_POSTGRES ? [16, 1500] : [50, 600];
 
 /** Speaks over a socket until told to stop, through the product's reconnecting client. */
 function talker(url, name, going) {
@@ -72,7 +73,7 @@ test(`rules 14 and 17: ${KILLS} kills at random moments lose, double and reorder
   const sockets = ["Ana", "Ben", "Cleo"].map((name) => talker(url + path, name, () => going));
   const people = [...sockets, poster(operator, path, "Dan", () => going)];
 
-  for (const lifetime of fc.sample(fc.integer({ min: 0, max: 600 }), {
+  for (const lifetime of fc.sample(fc.integer({ min: 0, max: LONGEST_LIFE_MS }), {
     seed: SEED,
     numRuns: KILLS,
     unbiased: true,
