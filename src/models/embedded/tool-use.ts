@@ -38,9 +38,7 @@ export async function wantedCall(request: ReplyRequest, fill: Fill): Promise<Too
     });
 
   const choice = await fill(
-    asking(
-      `Which tool gives you a fact that you still lack? Answer in JSON, with "${NONE}" if you have all you need.`,
-    ),
+    asking(`Which tool do you call next? Answer in JSON, with "${NONE}" if no tool is needed.`),
     { type: "object", properties: { tool: { enum: [...tools.map(({ name }) => name), NONE] } } },
   );
   const tool = tools.find(({ name }) => name === choice?.tool);
