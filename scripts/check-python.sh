@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 cache=$PWD/node_modules/.cache/python
 bin=$cache/venv/bin
-export PYTHONPYCACHEPREFIX=$cache/bytecode RUFF_CACHE_DIR=$cache/ruff MYPY_CACHE_DIR=$cache/mypy
+export PYTHONDONTWRITEBYTECODE=1 RUFF_CACHE_DIR=$cache/ruff MYPY_CACHE_DIR=$cache/mypy
 [ -x "$bin/pip" ] || python3 -m venv "$cache/venv"
 "$bin/pip" install --quiet --disable-pip-version-check ./python \
   ruff==0.17.8 mypy==2.5.0 types-PyYAML==6.0.12.20261223 \

@@ -86,7 +86,7 @@ async def test_two_servers_leave_each_other_s_sessions_alone():
 async def test_a_failure_is_raised_and_can_be_continued(provider):
     provider.script = [401, "Yes."]
     with pytest.raises(SessionFailed) as caught:
-        await ask(roster=ENDLESS, max_turns=1, env=provider.env)
+        await ask(roster=ENDLESS, max_turns=2, env=provider.env)
     assert caught.value.code == "provider_auth"
     result = await ask(session_id=caught.value.session_id, env=provider.env)
     assert result.reply.text == "Yes."
@@ -125,6 +125,13 @@ async def test_mcp_servers_join_those_of_the_settings_and_approve_is_asked(provi
     assert any(
         r.name == "mine" and r.levelno == logging.DEBUG and "STDIO" in r.message for r in caplog.records
     )
+
+
+async def test_leaves_the_triggers_to_the_operator_s_server(tmp_path):
+    # A server that took this one up would refuse to start.
+    trigger = "{ roster: missing, schedule: { cron: '* * * * *', time_zone: UTC } }"
+    (tmp_path / "roundtable.yaml").write_text(f"limits: {{ max_turns: 1 }}\ntriggers:\n  daily: {trigger}\n")
+    assert (await ask(roster=PAIR)).cause == "max_turns"
 
 
 async def test_without_approve_a_call_is_denied(provider):

@@ -102,7 +102,9 @@ async def test_continues_with_only_what_is_new(server, engine, command):
         await session.send({"type": command})
     talk = query(session_id=session.id, text="@Milo, you?", goal="Agree.", max_turns=9, **server.at)
     said = [frame async for frame in talk if isinstance(frame, frames.Message | frames.Complete)]
-    assert [frame.speaker for frame in said if frame.text][-2:] == ["Host", "Milo"]
+    speakers = [frame.speaker for frame in said]
+    # A reply that began as an ended session was reopened is interrupted.
+    assert (speakers[-2:] if command == "end" else speakers) == ["Host", "Milo"]
     assert before.reply.message_id not in [frame.message_id for frame in said]
     record = await session.record()
     assert (record.goal, record.limits["max_turns"]) == ("Agree.", 9)
