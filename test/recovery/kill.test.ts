@@ -103,8 +103,11 @@ test(`rules 14 and 17: ${KILLS} kills at random moments lose, double and reorder
     .filter(({ type }) => type === "turn_start")
     .flatMap(({ message_id }) => [`turn_start ${message_id}`, `complete ${message_id}`]);
   expect(turns.map(({ type, message_id }) => `${type} ${message_id}`)).toEqual(paired);
-  expect(turns.filter(({ status }) => status === "interrupted").length).toBeGreaterThan(3);
-  if (!ON_POSTGRES) expect(query(dataDir, "pragma integrity_check")).toEqual([{ integrity_check: "ok" }]);
+  // The few kills on Postgres may all miss a turn. The tests of ownership cut one for certain.
+  if (!ON_POSTGRES) {
+    expect(turns.filter(({ status }) => status === "interrupted").length).toBeGreaterThan(3);
+    expect(query(dataDir, "pragma integrity_check")).toEqual([{ integrity_check: "ok" }]);
+  }
   console.log(
     `${people.flatMap(({ acked }) => acked).length} acknowledged messages, ${last} events, ${turns.filter(({ status }) => status === "interrupted").length} turns cut by a kill`,
   );

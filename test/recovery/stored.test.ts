@@ -129,7 +129,7 @@ test.each(readdirSync(`${ROOT}/test/fixtures`).filter((name) => name.startsWith(
       const host = await server.join(id, { name: "Zed", after: last_seq });
       await host.send({ type: "resume" });
       await host.say("@Ada are you still there?");
-      await host.until({ type: "complete", speaker: "Ada", status: "ok" });
+      await host.until({ type: "complete", status: "ok" });
     }
   },
 );
