@@ -128,7 +128,7 @@ test("rule 17: deleting a session closes its clients, stops its reply and leaves
     { topic: "@Ada swordfish" },
     { replies: [stream("marlin", gate())] },
   );
-  await ana.until({ type: "token" });
+  await ana.until({ type: "token", text: "marlin" });
   const { token } = (await server.api("POST", `${path}/invites`, { role: "speaker", name: "Halibut" })).body;
   expect((await server.api("DELETE", path)).status).toBe(204);
   expect(await ana.closed).toBe(4404);
