@@ -6,10 +6,10 @@ import { ownershipLost } from "../session/journal.js";
 import { Session } from "../session/session.js";
 import type { World } from "../session/world.js";
 import type { OwnedLog } from "../store/log.js";
-import { LEASE_MS, type Store } from "../store/store.js";
+import { LEASE_MS, type Owner, type Store } from "../store/store.js";
 import { type Archive, noSuchSession, sessionDeleted } from "./archive.js";
 import type { Hosting } from "./hosting.js";
-import { newOwner } from "./owner.js";
+import { isNode, newOwner } from "./owner.js";
 import { type Elsewhere, Room } from "./room.js";
 import { RoomTable } from "./room-table.js";
 
@@ -26,14 +26,16 @@ export interface DriverParts {
 
 /** The sessions that this process drives, each under a lease in the store. */
 export class Driver implements Hosting {
-  readonly owner = newOwner();
   readonly connected = true;
   private readonly rooms = new RoomTable<Room<Session>>();
   private renewedAt = Date.now();
   private adopting = false;
   private stoppedFor?: Refusal;
 
-  constructor(private readonly parts: DriverParts) {}
+  constructor(
+    private readonly parts: DriverParts,
+    readonly owner: Owner = newOwner(),
+  ) {}
 
   async begin(state: SessionState, log: OwnedLog): Promise<void> {
     await this.rooms.get(state.id, async () => this.start(state, log, false));
@@ -44,7 +46,7 @@ export class Driver implements Hosting {
     const { store, archive } = this.parts;
     return this.rooms.get(id, async () => {
       if (this.stoppedFor) throw this.stoppedFor;
-      const log = ownedOrRefused(await store.claim(id, this.owner));
+      const log = await this.claim(id);
       try {
         return this.start(await archive.state(id), log, true, claimed?.(log.epoch));
       } catch (error) {
@@ -113,6 +115,18 @@ export class Driver implements Hosting {
     for (const room of rooms) if (!owned.has(room.state.id)) this.drop(room);
   }
 
+  /** To a node, another node's lease is no refusal: that node answers, or its lease runs out. */
+  private async claim(id: string): Promise<OwnedLog> {
+    let holder = this.owner.id;
+    const outlived = (other: string): boolean => {
+      holder = other;
+      return this.owner.outlived(other);
+    };
+    const outcome = await this.parts.store.claim(id, { ...this.owner, outlived });
+    if (outcome === "busy" && isNode(this.owner.id) && isNode(holder)) throw ownershipLost();
+    return ownedOrRefused(outcome);
+  }
+
   private start(state: SessionState, log: OwnedLog, loaded: boolean, elsewhere?: Elsewhere): Room<Session> {
     const { world, observe, archive, showThinking } = this.parts;
     const room = new Room(state, { archive, showThinking, elsewhere }, (own: Room) => {
@@ -158,7 +172,7 @@ function ownedOrRefused<Owned>(outcome: Owned | "busy" | "missing"): Owned {
   return outcome;
 }
 
-function sessionBusy(): Refusal {
+export function sessionBusy(): Refusal {
   return new Refusal(
     "session_busy",
     "Another process is driving this session. Join it there, or stop that process.",

@@ -28,6 +28,7 @@ import type { Room } from "./room.js";
 
 const TICK_MS = 1000;
 const IDLE_MS = 30_000;
+const REPEAT_TROUBLE_MS = 60_000;
 
 export interface EngineOptions {
   store: Store;
@@ -61,7 +62,8 @@ export class Engine {
   private readonly dailyCap?: DailyCap;
   private readonly world: Omit<World, "audience" | "emit" | "onLost">;
   private ticking = false;
-  private lastTrouble = "";
+  private closed = false;
+  private readonly troubles = new Set<string>();
   private stoppedFor?: Refusal;
 
   private constructor(private readonly options: EngineOptions) {
@@ -175,6 +177,7 @@ export class Engine {
     await this.stop();
     clearInterval(this.ticker);
     await this.hosting.close?.();
+    this.closed = true;
   }
 
   private async openHosting(): Promise<Hosting> {
@@ -216,10 +219,16 @@ export class Engine {
     }
   }
 
-  /** A full disk fails every tick in the same way, and must not be filled further by the log of it. */
+  /** A full disk or a lost server fails every tick and every job alike, and must not flood the log. */
   private report(error: unknown): void {
-    if (String(error) !== this.lastTrouble) this.options.log.error(String(error));
+    // Upkeep that was under way finds the store closed.
+    if (this.closed) return;
+    const kind = String(error).replace(/\d+/g, "");
+    if (!this.troubles.has(kind)) {
+      this.options.log.error(String(error));
+      this.troubles.add(kind);
+      setTimeout(() => this.troubles.delete(kind), REPEAT_TROUBLE_MS).unref();
+    }
     this.options.log.debug({ err: error });
-    this.lastTrouble = String(error);
   }
 }

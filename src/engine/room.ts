@@ -51,6 +51,10 @@ interface Member {
   silent: boolean;
 }
 
+function canSpeak({ viewer, silent }: Member): boolean {
+  return viewer.name !== null && viewer.role !== "watcher" && !silent;
+}
+
 export interface Membership {
   /** Resolves when the client has had the history and is on the live stream, or has left. */
   caughtUp: Promise<void>;
@@ -85,12 +89,21 @@ export class Room<Own extends Stage = Stage> {
 
   /** Whether nobody is there to speak, and nobody is expected. */
   get unattended(): boolean {
-    return this.audience().unattended;
+    return !this.has(canSpeak) && this.audience().unattended;
+  }
+
+  /** It holds with nobody to wait for, so it is about to go on or to end. */
+  get holdsInVain(): boolean {
+    return statusOf(this.state) === "holding" && this.unattended;
+  }
+
+  get hasGuests(): boolean {
+    return this.has(({ viewer }) => viewer.invite !== undefined);
   }
 
   /** For how long it has had no client and nothing to do. */
   get idleMs(): number {
-    if (this.members.size > 0 || !this.stage.resting) this.touch();
+    if (this.members.size > 0 || !this.stage.resting || this.holdsInVain) this.touch();
     return performance.now() - this.touchedAt;
   }
 
@@ -170,8 +183,16 @@ export class Room<Own extends Stage = Stage> {
     if (!this.members.delete(member)) return;
     this.touch();
     this.announcePresence();
-    // Only a leaving can make the room unattended.
+    // Only the last person's leaving can make the room unattended, and only the last host's hostless.
+    const standsIn = (other: Member): boolean =>
+      canSpeak(other) && (other.viewer.role === "host" || member.viewer.role !== "host");
+    if (!canSpeak(member) || this.has(standsIn)) return;
     if (statusOf(this.state) === "holding" || awaitingApproval(this.state).length > 0) this.stage.nudge();
+  }
+
+  private has(matches: (member: Member) => boolean): boolean {
+    for (const member of this.members) if (matches(member)) return true;
+    return false;
   }
 
   /**
@@ -236,9 +257,7 @@ export class Room<Own extends Stage = Stage> {
     if (this.restCheck || statusOf(this.state) === "running") return;
     this.restCheck = setImmediate(() => {
       this.restCheck = undefined;
-      const status = statusOf(this.state);
-      // With nobody to wait for, a hold is about to become an ending.
-      if (status === "running" || (status === "holding" && this.unattended)) return;
+      if (statusOf(this.state) === "running" || this.holdsInVain) return;
       for (const { live, outlet } of this.members) if (live) outlet.rest?.();
     });
   }

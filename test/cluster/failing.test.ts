@@ -1,17 +1,17 @@
+import { isDeepStrictEqual } from "node:util";
 import { Redis } from "ioredis";
 import { expect } from "vitest";
-import { gate, STALL, select, stream } from "../support/fake-provider.js";
+import { gate, STALL, stream } from "../support/fake-provider.js";
 import { test } from "../support/services.js";
 import { eventually } from "../support/table.js";
 import { cluster, history, sit } from "./nodes.js";
 
-/** A reply that has begun, a client on each node, and Bo as the next to be chosen. */
+/** A reply that has begun, a client on each node, and Bo called on next: a message could drop a decision. */
 async function inMidReply(...rest) {
   const running = await cluster();
   const { nodes, fake, driverOf } = running;
   fake.replies.push(stream("The first owner says ", ...rest), "The second owner.");
-  fake.decisions.push(select("Bo"));
-  const id = await nodes[0].create({ topic: "@Ada" });
+  const id = await nodes[0].create({ topic: "@Ada @Bo" });
   const clients = await Promise.all(nodes.map((node) => node.join(id, { name: "Ana" })));
   for (const one of clients) await one.until(({ type, text }) => type === "token" && text);
   const owner = driverOf(fake.prompted()[0]);
@@ -39,7 +39,7 @@ test.each([
     { text: "The second owner." },
   ]);
   expect(witness.all({ text: "Said in the gap" }).length).toBe(1);
-  await eventually(async () => witness.events()).toEqual(await history(other, id));
+  await eventually(async () => isDeepStrictEqual(await history(other, id), witness.events())).toBe(true);
   expect((await stopped).code).toBe(signal === "SIGTERM" ? 0 : null);
 });
 
@@ -117,7 +117,7 @@ test("through a restart and a flush of Redis and a restart of Postgres, each mes
   // The workers have found Redis again, so a session with no owner gets one.
   const fresh = await nodes[1].join(await nodes[2].create({ topic: "@Bo" }));
   await fresh.until({ type: "complete", speaker: "Bo" });
-}, 180_000);
+});
 
 test("a session outlives its owner and Redis together, and one made without Redis starts when it is back", async () => {
   const { owner, other, witness, redis } = await inMidReply(STALL);
@@ -127,5 +127,8 @@ test("a session outlives its owner and Redis together, and one made without Redi
   await witness.until({ type: "complete", status: "interrupted" });
   await Promise.all([witness.held(), waiting.until({ type: "complete", speaker: "Cy" })]);
   await redis.stop();
-  expect((await other.stop("SIGTERM")).code).toBe(0);
+  const { code, stderr } = await other.stop("SIGTERM");
+  expect(code).toBe(0);
+  // Each connection fails four times a second, and that is said once a minute.
+  expect(stderr.match(/ECONNREFUSED/g).length).toBeLessThan(3);
 });

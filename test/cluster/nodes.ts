@@ -1,15 +1,20 @@
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { WebSocket } from "ws";
 import { Client } from "../../src/client/client.js";
 import { scratch, serve } from "../support/cli.js";
 import { startPostgres, startRedis } from "../support/services.js";
 import { clientOf, provider } from "../support/table.js";
 
+// Five servers start, and some tests then wait out a lease.
+vi.setConfig({ testTimeout: 180_000 });
+
 export const TOKEN = "operator-0123456789abcdef";
 
 /** Three `serve` processes that start together on a new Postgres and Redis. Each has a key of its own, which tells who drives. */
 export async function cluster({ env = {}, files = {}, ...options } = {}) {
-  const [postgres, redis, fake] = await Promise.all([startPostgres(), startRedis(), provider(options)]);
+  // A recovery that syncs every file can outlast the leases on a busy disk.
+  const services = [startPostgres({ fsync: "off" }), startRedis(), provider(options)];
+  const [postgres, redis, fake] = await Promise.all(services);
   onTestFinished(async () => void (await Promise.all([postgres.close(), redis.close()])));
   const shared = {
     ROUNDTABLE_DATABASE_URL: postgres.url,

@@ -2,11 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { Refusal } from "../../protocol/errors.js";
 import { type SessionState, statusOf } from "../../protocol/state.js";
-import type { Owner } from "../../store/store.js";
 import { noSuchSession, sessionDeleted } from "../archive.js";
 import { Driver, type DriverParts, putToRest } from "../driver.js";
 import type { Hosting } from "../hosting.js";
 import type { Invites } from "../invites.js";
+import { newOwner } from "../owner.js";
 import { Room } from "../room.js";
 import { RoomTable } from "../room-table.js";
 import { Bus } from "./bus.js";
@@ -30,7 +30,7 @@ type Parts = DriverParts & { invites: Invites };
  * no other does. Every client sits in a mirror, even on the owner's node, so there is one path for all.
  */
 export class Cluster implements Hosting {
-  readonly owner: Owner;
+  readonly owner = newOwner(true);
   private readonly driver: Driver;
   private readonly bus: Bus;
   private readonly jobs: Jobs;
@@ -49,8 +49,7 @@ export class Cluster implements Hosting {
     private readonly parts: Parts,
   ) {
     const { onFault } = parts.world;
-    this.driver = new Driver({ ...parts, idleMs: Math.min(parts.idleMs, LINGER_MS) });
-    this.owner = this.driver.owner;
+    this.driver = new Driver({ ...parts, idleMs: Math.min(parts.idleMs, LINGER_MS) }, this.owner);
     this.bus = new Bus(redis, subscriber, onFault);
     this.jobs = new Jobs(url, {
       drive: (id) => this.drive(id),
@@ -178,10 +177,11 @@ export class Cluster implements Hosting {
       relay.attach(room);
       await relay.over;
       await this.driver.settled(id);
-      unfinished = statusOf(room.state) === "running";
+      unfinished = statusOf(room.state) === "running" || room.holdsInVain;
     } catch (error) {
       // A lease that has not run out yet is no trouble: the sweep comes back when it has.
       if (!(error instanceof Refusal)) onFault(error);
+      else if (error.code === "session_busy") void relay.channel.send({ kind: "busy" });
     } finally {
       relay.detach();
     }
@@ -195,9 +195,7 @@ export class Cluster implements Hosting {
     const byId = new Map(heads.map((head) => [head.id, head]));
     for (const { state, stage } of rooms) {
       const head = byId.get(state.id);
-      (head ? stage.reconcile(head) : this.dismiss(state.id, sessionDeleted())).catch(
-        this.parts.world.onFault,
-      );
+      (head ? stage.tend(head) : this.dismiss(state.id, sessionDeleted())).catch(this.parts.world.onFault);
     }
   }
 

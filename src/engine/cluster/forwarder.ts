@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { nanoid } from "nanoid";
 import type { Command } from "../../protocol/commands.js";
 import { Refusal } from "../../protocol/errors.js";
@@ -6,6 +7,8 @@ import type { Answer, Message } from "./messages.js";
 const RESEND_MS = 1000;
 /** Twice what a takeover may need. */
 const PATIENCE_MS = 30_000;
+/** How long a node that is stopping waits for the answer to a command that it has sent. */
+const LAST_ANSWER_MS = 500;
 
 interface Waiting {
   message: Extract<Message, { kind: "command" }>;
@@ -20,6 +23,7 @@ export class Forwarder {
   private readonly waiting: Waiting[] = [];
   private timer?: NodeJS.Timeout;
   private closedFor?: Refusal;
+  private onIdle?: () => void;
 
   /** `overdue` says that no owner has answered this one. */
   constructor(private readonly send: (message: Message, overdue: boolean) => void) {}
@@ -53,19 +57,33 @@ export class Forwarder {
 
   resend(overdue = false): void {
     clearTimeout(this.timer);
-    while (this.waiting[0] && this.waiting[0].giveUpAt < Date.now()) {
-      const why =
-        "No node has confirmed the command. It may still be stored, so send it again under the same id.";
-      this.waiting.shift()?.reject(new Refusal("unavailable", why));
-    }
-    if (!this.waiting[0]) return;
+    while (this.waiting[0] && this.waiting[0].giveUpAt < Date.now())
+      this.waiting.shift()?.reject(unconfirmed());
+    if (!this.waiting[0]) return void this.onIdle?.();
     this.send(this.waiting[0].message, overdue);
     this.timer = setTimeout(() => this.resend(true), RESEND_MS);
   }
 
-  close(why: Refusal): void {
-    this.closedFor = why;
+  refuse(why: Refusal): void {
     clearTimeout(this.timer);
     for (const { reject } of this.waiting.splice(0)) reject(why);
   }
+
+  /** The command in flight may have been carried out, so it cannot simply be refused. */
+  async close(why: Refusal): Promise<void> {
+    this.closedFor = why;
+    if (this.idle || why.code !== "shutting_down") return this.refuse(why);
+    for (const { reject } of this.waiting.splice(1)) reject(why);
+    const answered = new Promise<void>((resolve) => {
+      this.onIdle = resolve;
+    });
+    await Promise.race([answered, sleep(LAST_ANSWER_MS)]);
+    this.refuse(unconfirmed());
+  }
+}
+
+function unconfirmed(): Refusal {
+  const why =
+    "No node has confirmed the command. It may still be stored, so send it again under the same id.";
+  return new Refusal("unavailable", why);
 }

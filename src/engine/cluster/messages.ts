@@ -16,6 +16,7 @@ export interface Frames {
 export interface Answer {
   kind: "answer";
   ref: string;
+  epoch: number;
   seq?: number;
   refusal?: { code: RefusalCode; message: string };
 }
@@ -27,6 +28,8 @@ export type Message =
   | { kind: "command"; ref: string; command: Command; actor: string }
   | { kind: "need_snapshot" }
   | { kind: "owner_left"; epoch: number }
+  /** A process that is no node holds the session, so no command can reach it. */
+  | { kind: "busy" }
   | { kind: "roll_call" }
   | { kind: "attendance"; node: string; attendance: Attendance }
   | { kind: "invites_changed" }

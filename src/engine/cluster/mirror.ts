@@ -5,6 +5,7 @@ import { type SessionState, statusOf } from "../../protocol/state.js";
 import type { Head } from "../../store/store.js";
 import type { Archive } from "../archive.js";
 import type { Attendance } from "../attendance.js";
+import { sessionBusy } from "../driver.js";
 import type { Invites } from "../invites.js";
 import type { Elsewhere, Room, Stage } from "../room.js";
 import type { Bus } from "./bus.js";
@@ -12,6 +13,9 @@ import type { Channel } from "./channel.js";
 import { Forwarder } from "./forwarder.js";
 import type { Frames, Listener, Message } from "./messages.js";
 import { Replica } from "./replica.js";
+
+/** The longest that a guest stays on after a revocation whose message was lost. */
+const REVIEW_MS = 30_000;
 
 export interface MirrorParts {
   archive: Archive;
@@ -30,7 +34,7 @@ export class Mirror implements Stage, Listener, Elsewhere {
   private readonly forwarder = new Forwarder((message, overdue) => this.forward(message, overdue));
   /** The epoch of the owner that is known to be listening. */
   private listening?: number;
-  private invitesInDoubt = false;
+  private reviewAt = Date.now() + REVIEW_MS;
 
   constructor(
     private readonly room: Room,
@@ -69,7 +73,7 @@ export class Mirror implements Stage, Listener, Elsewhere {
   }
 
   async stop(why: Refusal): Promise<void> {
-    this.forwarder.close(why);
+    await this.forwarder.close(why);
     this.channel.attend();
     this.parts.bus.leave(this.id, this);
   }
@@ -79,7 +83,14 @@ export class Mirror implements Stage, Listener, Elsewhere {
     this.replica.fence(epoch);
     await this.replica.reach(last_seq);
     if (this.replica.stale && statusOf(this.state) === "running") this.replica.distrust();
-    if (this.invitesInDoubt) await this.reviewInvites();
+  }
+
+  /** The upkeep of every few seconds. */
+  async tend(head: Head): Promise<void> {
+    await this.reconcile(head);
+    // Its last person went with their node, or as its owner was leaving. The sweep sees only running sessions.
+    if (this.room.holdsInVain) this.parts.wake(this.id);
+    if (!this.parts.bus.connected || Date.now() >= this.reviewAt) await this.reviewInvites();
   }
 
   present(): Attendance[] {
@@ -96,7 +107,10 @@ export class Mirror implements Stage, Listener, Elsewhere {
 
   hear(message: Message): void {
     if (message.kind === "frames") this.take(message);
-    if (message.kind === "answer") this.forwarder.hear(message);
+    // A replaced owner may refuse, by its old state, what the new one carries out.
+    if (message.kind === "answer" && !(message.refusal && message.epoch < this.replica.epoch))
+      this.forwarder.hear(message);
+    if (message.kind === "busy") this.forwarder.refuse(sessionBusy());
     if (message.kind === "invites_changed") this.reviewInvites().catch(this.parts.onFault);
     if (message.kind === "erased") this.parts.onErased(this.id);
     if (message.kind === "owner_left" && message.epoch === this.listening) {
@@ -110,7 +124,7 @@ export class Mirror implements Stage, Listener, Elsewhere {
   }
 
   reconnected(): void {
-    this.invitesInDoubt = true;
+    this.reviewInvites().catch(this.parts.onFault);
     // A change that was made here meanwhile has reached no other node.
     this.invitesChanged();
     this.replica.distrust();
@@ -137,8 +151,9 @@ export class Mirror implements Stage, Listener, Elsewhere {
   }
 
   private async reviewInvites(): Promise<void> {
-    this.invitesInDoubt = true;
-    await this.parts.invites.review(this.room);
-    this.invitesInDoubt = false;
+    // If the database cannot be read, it stays due.
+    this.reviewAt = 0;
+    if (this.room.hasGuests) await this.parts.invites.review(this.room);
+    this.reviewAt = Date.now() + REVIEW_MS;
   }
 }

@@ -78,7 +78,7 @@ export class Relay implements Listener, Elsewhere {
     );
     this.inHand.delete(ref);
     this.flush();
-    void this.channel.send({ kind: "answer", ref, ...answer });
+    void this.channel.send({ kind: "answer", ref, epoch: this.epoch, ...answer });
   }
 
   private refusalOf(error: unknown): Pick<Refusal, "code" | "message"> {

@@ -22,7 +22,7 @@ export class Replica {
 
   constructor(
     private readonly state: SessionState,
-    private epoch: number,
+    public epoch: number,
     private readonly parts: { archive: Archive; show(frame: Frame): void; needSnapshot(): void },
   ) {}
 
