@@ -85,7 +85,10 @@ export class SocketDoor {
         throw new Refusal("forbidden", "Without a name a client only watches. Connect with ?name=.");
       const command = Command.safeParse(value);
       if (!command.success) throw new Refusal("invalid_request", describeIssues(command.error.issues));
-      this.outlet.send({ type: "ack", id, seq: await room.submit(caller, command.data) });
+      const seq = await room.submit(caller, command.data);
+      // An acknowledgement follows its event, which may be in the history that is still being sent.
+      await this.membership?.caughtUp;
+      this.outlet.send({ type: "ack", id, seq });
     } catch (error) {
       const { code, message } = asRefusal(error, this.log);
       this.outlet.send({ type: "error", code, message, id });
