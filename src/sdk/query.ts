@@ -102,11 +102,11 @@ async function begin(engine: Engine, options: QueryOptions): Promise<Begun> {
   }
   const session = await engine.open(sessionId);
   const { status, last_seq: after } = await session.record();
+  // A new goal or limit can move a holding session on before the text is in.
+  const early = status === "holding" && text !== undefined && (goal ?? maxTurns) !== undefined;
+  if (early) await session.send({ type: "pause" });
   if (maxTurns !== undefined) await session.send({ type: "set_limits", limits: { max_turns: maxTurns } });
   if (instructions !== undefined) await session.send({ type: "set_instructions", instructions });
-  // A goal lifts a hold, and a bot would speak before the text is in.
-  const early = status === "holding" && goal !== undefined && text !== undefined;
-  if (early) await session.send({ type: "pause" });
   if (goal !== undefined) await session.send({ type: "set_goal", goal });
   if (text !== undefined && status === "ended") await reopen(session, text);
   else if (text !== undefined) await session.send({ type: "say", text });
