@@ -4,7 +4,10 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { EmbeddedModel } from "../src/models/embedded/index.js";
 import type { Prompt, ReplyRequest, ToolCall, ToolSpec } from "../src/models/model.js";
+import { candidates } from "../src/orchestrator/thread.js";
 import type { Usage } from "../src/protocol/usage.js";
+import { NO_USAGE } from "../src/protocol/usage.js";
+import { newLog } from "../src/session/stamp.js";
 import { TEMPLATE, type TinyOptions, writeTinyModel } from "./support/embedded-model.js";
 
 const WINDOW = 3000;
@@ -72,7 +75,12 @@ async function reply(model: EmbeddedModel, options?: Partial<ReplyRequest>) {
   return { status, pieces, usage: usages[0] as Usage };
 }
 
-function choose(model: EmbeddedModel, allowed: ToolCall[], content = "Hello"): Promise<ToolCall[]> {
+function choose(
+  model: EmbeddedModel,
+  allowed: ToolCall[],
+  content = "Hello",
+  more = {},
+): Promise<ToolCall[]> {
   const { signal } = new AbortController();
   return model.choose({
     prompt: asking(content),
@@ -81,6 +89,7 @@ function choose(model: EmbeddedModel, allowed: ToolCall[], content = "Hello"): P
     allowed,
     signal,
     onUsage() {},
+    ...more,
   });
 }
 
@@ -104,6 +113,12 @@ describe("a reply", () => {
     // One token a byte, with < and > for the two markers.
     const sent = "unknown<system\nBe brief.>\n<user\nHello\n\nGo.>\n<assistant\n";
     expect(usage).toEqual({ input_tokens: sent.length, cached_tokens: 0, output_tokens: 10, cost_usd: 0 });
+  });
+
+  test("that is held to a schema stops at the end of its JSON", async () => {
+    const schema = { type: "object", properties: { ok: { const: 1 } } };
+    const { status, pieces } = await reply(babbler, { schema, maxTokens: 600 });
+    expect([status, pieces.at(-1), JSON.parse(pieces.join(""))]).toEqual(["ok", "}", { ok: 1 }]);
   });
 
   test("is cut at 200 tokens unless told otherwise", async () => {
@@ -192,6 +207,21 @@ describe("a choice", () => {
       recites: '"Done',
     });
     expect(await choose(model, [pick("Ada"), { name: "end_session", arguments: {} }])).toEqual([call]);
+  });
+
+  test.each([
+    [undefined, "hold"],
+    ["Count to three.", "select_speaker"],
+  ])("for a lone bot that has just spoken, with the goal %j, is %s", async (goal, name) => {
+    const turn = { message_id: "m", speaker: "Zed" };
+    const { state } = newLog("id", new Date(0).toISOString(), [
+      { type: "session_start", roster: { goal, bots: [{ name: "Zed" }], limits: {} } },
+      { type: "turn_start", ...turn },
+      { type: "complete", ...turn, text: "One.", status: "ok", usage: NO_USAGE },
+    ]);
+    const model = await tiny(`lone-${name}`, { recites: " Zed" });
+    const more = { candidates: () => candidates(state, []) };
+    expect(await choose(model, [pick("Zed"), HOLD], "Hello", more)).toMatchObject([{ name }]);
   });
 
   test("cuts free text that does not end", async () => {

@@ -23,6 +23,8 @@ export function candidates(state: SessionState, people: string[]): Candidate[] {
   return names
     .filter((name) => name !== last || state.lastSpeaker === last)
     .map((name) => {
+      // With no goal to work on, a bot that has just spoken would talk on until the last turn.
+      if (name === last && state.goal === null) return { name, weight: 0 };
       const rank = Math.min(before.indexOf(name), BY_RECENCY.length - 1);
       // Bots on their own with a goal should all be heard, so there the latest speakers get no head start.
       const weight = followsThread ? (BY_RECENCY[rank] ?? SILENT) : 1;

@@ -6,6 +6,7 @@ import type { Roster as RosterSchema } from "../protocol/roster.js";
 import type { McpServer, ToolFunction } from "../protocol/tool-settings.js";
 import type { TurnOrder } from "../protocol/turn-order.js";
 import type { Usage } from "../protocol/usage.js";
+import type { Overrides } from "../protocol/vars.js";
 
 export type Roster = z.input<typeof RosterSchema>;
 
@@ -44,16 +45,9 @@ export interface EngineOptions {
   turnOrder?: TurnOrder;
 }
 
-export interface StartOptions<Outcome = unknown> {
+export interface StartOptions<Outcome = unknown> extends Omit<Overrides, "max_turns" | "outcome"> {
   /** A roster, the path of its file, or the name of one in `sessions/` or on the server. */
   roster: Roster | string;
-  topic?: string;
-  goal?: string;
-  instructions?: string;
-  vars?: Record<string, string | number | boolean>;
-  seed?: number;
-  provider?: string;
-  model?: string;
   maxTurns?: number;
   attachments?: { name: string; text: string }[];
   outcome?: Schema<Outcome>;

@@ -60,7 +60,7 @@ async function decide(bench: Bench, run: Run, { allowed, tools, candidates }: Ch
   const forPeople = people.reduce((sum, { name }) => sum + score(name), 0);
   const passesToPerson =
     people.length > 0 ? forPeople > score(subject(best)) : namesOutsider(bench, odds, bots);
-  if (outsiders && passesToPerson) return outsiders;
+  if (outsiders && (passesToPerson || score(subject(best)) === 0)) return outsiders;
   const endings = named.map((call) => [call, format.text(ending(call))] as const);
   const [start] = format.text(ending(best));
   return likeliest(run, odds, new Map(endings.filter(([, [first]]) => first === start)));
