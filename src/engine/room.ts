@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "../protocol/commands.js";
 import { Refusal } from "../protocol/errors.js";
 import { awaitingApproval } from "../protocol/fold-tools.js";
@@ -16,6 +17,8 @@ import { PieceMerger } from "./piece-merger.js";
 
 /** Joins and leaves within this time are announced together, so a crowd arriving is not quadratic. */
 const PRESENCE_DELAY_MS = 50;
+/** A write waits far longer for a database that is away than a process manager waits for an exit. */
+const LAST_WRITE_MS = 4000;
 
 /** What moves a room's session on: the session itself, or a mirror of one that another node drives. */
 export interface Stage {
@@ -171,7 +174,10 @@ export class Room<Own extends Stage = Stage> {
   async close(why: Refusal): Promise<void> {
     this.closedFor = why;
     // What cannot be stored now is closed by the next owner, as after a crash.
-    await this.stage.stop(why).catch(() => {});
+    await Promise.race([
+      this.stage.stop(why).catch(() => {}),
+      sleep(LAST_WRITE_MS, undefined, { ref: false }),
+    ]);
     clearTimeout(this.presenceTimer);
     const members = [...this.members];
     this.members.clear();

@@ -132,3 +132,14 @@ test("a session outlives its owner and Redis together, and one made without Redi
   // Each connection fails four times a second, and that is said once a minute.
   expect(stderr.match(/ECONNREFUSED/g).length).toBeLessThan(3);
 });
+
+test("an owner that is stopped while Postgres is away does not wait for it, and its session goes on", async () => {
+  const { owner, witness, postgres } = await inMidReply(STALL);
+  await postgres.stop();
+  const stoppedAt = Date.now();
+  expect((await owner.stop("SIGTERM")).code).toBe(0);
+  // A write tries for 30 s.
+  expect(Date.now() - stoppedAt).toBeLessThan(25_000);
+  await postgres.start();
+  await witness.until({ type: "complete", text: "The second owner." });
+});
