@@ -143,6 +143,17 @@ export class Store {
     return rows.filter((row) => isFree(row, owner)).map(({ id }) => id);
   }
 
+  /** The running sessions that have no lease. Every node asks this often, so few rows must come back. */
+  async unheld(): Promise<string[]> {
+    const rows = await this.db
+      .selectFrom("sessions")
+      .select("id")
+      .where("status", "=", "running")
+      .where((row) => row.or([row("owner", "is", null), row("lease_until", "<=", Date.now())]))
+      .execute();
+    return rows.map(({ id }) => id);
+  }
+
   /** `day` is a date in UTC, as in 2030-01-31. */
   async spentOn(day: string): Promise<number> {
     const row = await this.db

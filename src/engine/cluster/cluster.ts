@@ -201,7 +201,7 @@ export class Cluster implements Hosting {
 
   /** Queues the running sessions that nobody holds: Redis has lost their jobs, or never got them. */
   private async sweep(): Promise<void> {
-    const unowned = (await this.parts.store.claimable(this.owner)).filter((id) => !this.driving.has(id));
+    const unowned = (await this.parts.store.unheld()).filter((id) => !this.driving.has(id));
     const now = Date.now();
     const before = this.bus.connected ? this.unownedSince : undefined;
     this.unownedSince = new Map(unowned.map((id) => [id, before?.get(id) ?? now]));
