@@ -5,7 +5,7 @@ import { WebSocket } from "ws";
 import { Client } from "../../src/client/client.js";
 import { launch, scratch, serve } from "../support/cli.js";
 import { ON_POSTGRES, query, storedEvents } from "../support/database.js";
-import { prose, select } from "../support/fake-provider.js";
+import { prose, STALL, select } from "../support/fake-provider.js";
 import { clientOf, eventually, provider } from "../support/table.js";
 
 const SEED = Number(process.env.SEED ?? 20261225);
@@ -53,12 +53,13 @@ test(`rules 14 and 17: ${KILLS} kills at random moments lose, double and reorder
   timeout: 600_000,
 }, async () => {
   let turn = 0;
+  let stalling = false;
   const fake = await provider({
     decide: () => select(["Ada", "Bo", "Cy"][turn++ % 3]),
     reply: () => ({
       pieces: prose(`Reply number ${turn} of many.`).pieces.flatMap((piece, index) => [
         piece,
-        sleep(15 * index),
+        stalling ? STALL : sleep(15 * index),
       ]),
     }),
   });
@@ -73,13 +74,17 @@ test(`rules 14 and 17: ${KILLS} kills at random moments lose, double and reorder
   const sockets = ["Ana", "Ben", "Cleo"].map((name) => talker(url + path, name, () => going));
   const people = [...sockets, poster(operator, path, "Dan", () => going)];
 
-  for (const lifetime of fc.sample(fc.integer({ min: 0, max: LONGEST_LIFE_MS }), {
-    seed: SEED,
-    numRuns: KILLS,
-    unbiased: true,
-  })) {
+  const sampling = { seed: SEED, numRuns: KILLS, unbiased: true };
+  for (const [index, lifetime] of fc
+    .sample(fc.integer({ min: 0, max: LONGEST_LIFE_MS }), sampling)
+    .entries()) {
     await sleep(lifetime);
+    // On a slow machine no short life gets as far as a reply, so some kills wait for one.
+    const asked = fake.prompted().length;
+    stalling = index % 5 === 0;
+    if (stalling) await eventually(() => fake.prompted().length).toBeGreaterThan(asked);
     expect(await server.stop("SIGKILL")).toMatchObject({ signal: "SIGKILL", stderr: "" });
+    stalling = false;
     server = launch(["serve", "--port", new URL(url).port], options);
     await server.printed(/^http:/);
   }
@@ -103,11 +108,8 @@ test(`rules 14 and 17: ${KILLS} kills at random moments lose, double and reorder
     .filter(({ type }) => type === "turn_start")
     .flatMap(({ message_id }) => [`turn_start ${message_id}`, `complete ${message_id}`]);
   expect(turns.map(({ type, message_id }) => `${type} ${message_id}`)).toEqual(paired);
-  // The few kills on Postgres may all miss a turn. The tests of ownership cut one for certain.
-  if (!ON_POSTGRES) {
-    expect(turns.filter(({ status }) => status === "interrupted").length).toBeGreaterThan(3);
-    expect(query(dataDir, "pragma integrity_check")).toEqual([{ integrity_check: "ok" }]);
-  }
+  expect(turns.filter(({ status }) => status === "interrupted").length).toBeGreaterThanOrEqual(KILLS / 5);
+  if (!ON_POSTGRES) expect(query(dataDir, "pragma integrity_check")).toEqual([{ integrity_check: "ok" }]);
   console.log(
     `${people.flatMap(({ acked }) => acked).length} acknowledged messages, ${last} events, ${turns.filter(({ status }) => status === "interrupted").length} turns cut by a kill`,
   );
