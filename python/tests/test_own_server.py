@@ -1,6 +1,7 @@
 """Without `url`."""
 
 import asyncio
+import functools
 import json
 import logging
 import os
@@ -32,7 +33,10 @@ asyncio.run(main())
 
 def program(how, **options):
     command = [sys.executable, "-W", "error", "-c", PROGRAM, how, json.dumps({"roster": ENDLESS, **options})]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    # A shell's background job ignores SIGINT, and its children would too.
+    hear_sigint = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, **pipes, text=True, preexec_fn=hear_sigint)
 
 
 @pytest.mark.parametrize("how", ["break", "keep"])

@@ -18,7 +18,8 @@ export function candidates(state: SessionState, people: string[]): Candidate[] {
   const last = recent.at(-1)?.speaker;
   const before = [...new Set(recent.map(({ speaker }) => speaker).reverse())].slice(1);
   const named = namedLast(state, people);
-  const followsThread = (state.goal === null || recent.some(isGuest)) && !isDuet(recent);
+  const followsThread =
+    (recent.some(isGuest) || (state.goal === null && people.length > 0)) && !isDuet(recent);
   const names = [...likeliestFirst(state).map(({ name }) => name), ...peopleOf(recent, people)];
   return names
     .filter((name) => name !== last || state.lastSpeaker === last)
@@ -26,7 +27,7 @@ export function candidates(state: SessionState, people: string[]): Candidate[] {
       // With no goal to work on, a bot that has just spoken would talk on until the last turn.
       if (name === last && state.goal === null) return { name, weight: 0 };
       const rank = Math.min(before.indexOf(name), BY_RECENCY.length - 1);
-      // Bots on their own with a goal should all be heard, so there the latest speakers get no head start.
+      // Bots on their own should all be heard, so there the latest speakers get no head start.
       const weight = followsThread ? (BY_RECENCY[rank] ?? SILENT) : 1;
       return { name, weight: named.includes(name) ? weight * NAMED : weight };
     });

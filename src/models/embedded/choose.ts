@@ -17,6 +17,8 @@ const SURE = 4;
 const WHO = "The one who should answer the last message is";
 /** The tool that is meant when the sentence ends on someone who is not a bot. */
 const FOR_OUTSIDERS = "hold";
+/** A small model follows a thread worse than the weights do, so it only chooses among names of like weight. */
+const MODEL_SAY = 0.9;
 const SOMEONE = /^ (\p{Lu}|the$|a$)/u;
 
 type Odds = Map<Token, number>;
@@ -57,7 +59,7 @@ async function decide(bench: Bench, run: Run, { allowed, tools, candidates }: Ch
   const people = candidates.filter(({ name }) => !bots.includes(name));
   const score = (name: string): number => scoreOf(bench, odds, candidates, name);
   const best = named.reduce((most, call) => (score(subject(call)) > score(subject(most)) ? call : most));
-  const forPeople = people.reduce((sum, { name }) => sum + score(name), 0);
+  const forPeople = Math.max(...people.map(({ name }) => score(name)));
   const passesToPerson =
     people.length > 0 ? forPeople > score(subject(best)) : namesOutsider(bench, odds, bots);
   if (outsiders && (passesToPerson || score(subject(best)) === 0)) return outsiders;
@@ -66,10 +68,10 @@ async function decide(bench: Bench, run: Run, { allowed, tools, candidates }: Ch
   return likeliest(run, odds, new Map(endings.filter(([, [first]]) => first === start)));
 }
 
-/** The shape of the talk, times the model's odds on the name. A small model is too sure, hence the root. */
+/** The shape of the talk, times the model's liking for the name. */
 function scoreOf(bench: Bench, odds: Odds, candidates: Candidate[], name: string): number {
   const weight = candidates.find((one) => one.name === name)?.weight ?? 1;
-  return weight * Math.sqrt(chanceOf(bench, odds, [` ${name}`]));
+  return weight * (1 + MODEL_SAY * chanceOf(bench, odds, [` ${name}`]));
 }
 
 function botsOf(tools: ToolSpec[]): string[] {
