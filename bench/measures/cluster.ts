@@ -9,7 +9,6 @@ import { follow, Roundtable } from "../support/roundtable.js";
 
 const NODES = 3;
 const SESSIONS = 30;
-const HOLDING = 1000;
 const SCRIPT = { turns: 5, chunks: 120, chunkMs: 33, decideMs: 400, firstTokenMs: 400, stamped: true };
 const WARM_UP = { ...SCRIPT, turns: 3, chunks: 30, chunkMs: 5 };
 const CLOCK_TICK_MS = 10;
@@ -53,13 +52,12 @@ export async function cluster(provider: Provider): Promise<Panel> {
   const [db, cache] = [new pg.Client(postgres.url), new Redis(redis.url)];
   await db.connect();
   const rows = async (query: string): Promise<Record<string, string>[]> => (await db.query(query)).rows;
-  const meters = async (): Promise<Record<"nodes" | "postgres" | "redis" | "bytes" | "mb", number>> => {
+  const meters = async (): Promise<Record<"nodes" | "postgres" | "redis" | "bytes", number>> => {
     const usage = await Promise.all(nodes.map(({ child }) => child.usage()));
     const backends = await rows("select pid from pg_stat_activity");
     const cpu = await cache.info("cpu");
     return {
       nodes: sum(usage.map(({ cpuMs }) => cpuMs)),
-      mb: sum(usage.map(({ peakMb }) => peakMb)),
       // With its parent's, which takes over the count of a backend that has exited.
       postgres: sum([...backends.map(({ pid }) => pid), statOf(backends[0]?.pid)[1]].map(cpuMsOf)),
       redis:
@@ -86,20 +84,8 @@ export async function cluster(provider: Provider): Promise<Panel> {
     const perTurn = (key: keyof typeof before): string =>
       figure((after[key] - before[key]) / (SESSIONS * SCRIPT.turns));
 
-    const hold = await provider.job({ ...SCRIPT, turns: 0, decideMs: 0 });
-    const sockets: WebSocket[] = [];
-    const openHolding = async (node: Roundtable): Promise<void> => {
-      const socket = node.connect(await node.create(hold, "Begin."));
-      sockets.push(socket);
-      await follow(socket);
-    };
-    while (sockets.length < HOLDING) await Promise.all([...nodes, ...nodes].map(openHolding));
-    const holdingKb = (1024 * ((await meters()).mb - after.mb)) / sockets.length;
-    for (const socket of sockets) socket.terminate();
-
     const cost = `nodes ${perTurn("nodes")} ms, Postgres ${perTurn("postgres")} ms, Redis ${perTurn("redis")} ms`;
     console.log(`A turn with three clients costs: ${cost} of CPU; ${perTurn("bytes")} bytes in Postgres.`);
-    console.log(`A holding session with one client adds ${figure(holdingKb)} kB to the nodes' peak memory.`);
     return {
       title: "Delay of a token, 99th percentile (lower is better)",
       unit: "ms",
