@@ -130,7 +130,7 @@ test("a session outlives its owner and Redis together, and one made without Redi
   const { code, stderr } = await other.stop("SIGTERM");
   expect(code).toBe(0);
   // Each connection fails four times a second, and that is said once a minute.
-  expect(stderr.match(/ECONNREFUSED/g).length).toBeLessThan(3);
+  expect(stderr.split("ECONNREFUSED").length - 1).toBeLessThan(3);
 });
 
 test("an owner that is stopped while Postgres is away does not wait for it, and its session goes on", async () => {
