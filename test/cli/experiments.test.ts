@@ -39,7 +39,9 @@ test.each([
       status,
       status ? "Expected outcome.verdict=approve, and it is block.\n" : "",
     ]);
-    expect(fake.prompted().map(({ system }) => system.includes(DIFF))).toEqual([true, true]);
+    // A guess at a third turn may or may not reach the provider before the ending does.
+    const read = fake.prompted().map(({ speaker, system }) => [speaker, system.includes(DIFF)].join());
+    expect(new Set(read)).toEqual(new Set(["Noor,true", "Emil,true"]));
     const exported = await roundtable(["export", lines(stdout)[0].session_id], { env });
     expect(exported.stdout).toMatch(
       new RegExp(`^# Code review\n\n## Outcome\n\n {4}{[^#]*"verdict": "${verdict}"`),
