@@ -1,6 +1,8 @@
 import type { Frame, FrameOf } from "../protocol/frames.js";
 
 const MERGE_MS = 25;
+/** A frame costs a system call for each client, so a crowd gets fewer and longer ones. */
+const CROWD = { clients: 500, mergeMs: 40 };
 
 type Piece = FrameOf<"token" | "thinking">;
 
@@ -11,7 +13,10 @@ export class PieceMerger {
   private gathered = "";
   private timer?: NodeJS.Timeout;
 
-  constructor(private readonly send: (frame: Frame) => void) {}
+  constructor(
+    private readonly send: (frame: Frame) => void,
+    private readonly clients: () => number,
+  ) {}
 
   /** A reply's first piece, and one that follows a silence, go out at once. No frame overtakes another. */
   push(frame: Frame): void {
@@ -35,10 +40,11 @@ export class PieceMerger {
 
   private gatherAfter(piece: Piece): void {
     this.sent = piece;
+    const ms = this.clients() < CROWD.clients ? MERGE_MS : CROWD.mergeMs;
     this.timer = setTimeout(() => {
       const flowing = this.gathered !== "";
       this.flush();
       if (flowing) this.gatherAfter(piece);
-    }, MERGE_MS);
+    }, ms);
   }
 }

@@ -71,7 +71,10 @@ export class Room<Own extends Stage = Stage> {
   readonly stage: Own;
   elsewhere?: Elsewhere;
   private readonly members = new Set<Member>();
-  private readonly merger = new PieceMerger((frame) => this.broadcast(frame));
+  private readonly merger = new PieceMerger(
+    (frame) => this.broadcast(frame),
+    () => this.clients,
+  );
   private restCheck?: NodeJS.Immediate;
   private presenceTimer?: NodeJS.Timeout;
   private touchedAt = performance.now();
