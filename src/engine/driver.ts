@@ -6,7 +6,7 @@ import { ownershipLost } from "../session/journal.js";
 import { Session } from "../session/session.js";
 import type { World } from "../session/world.js";
 import type { OwnedLog } from "../store/log.js";
-import { LEASE_MS, type Owner, type Store } from "../store/store.js";
+import { Busy, LEASE_MS, type Owner, type Store } from "../store/store.js";
 import { type Archive, noSuchSession, sessionDeleted } from "./archive.js";
 import type { Hosting } from "./hosting.js";
 import { isNode, newOwner } from "./owner.js";
@@ -117,13 +117,8 @@ export class Driver implements Hosting {
 
   /** To a node, another node's lease is no refusal: that node answers, or its lease runs out. */
   private async claim(id: string): Promise<OwnedLog> {
-    let holder = this.owner.id;
-    const outlived = (other: string): boolean => {
-      holder = other;
-      return this.owner.outlived(other);
-    };
-    const outcome = await this.parts.store.claim(id, { ...this.owner, outlived });
-    if (outcome === "busy" && isNode(this.owner.id) && isNode(holder)) throw ownershipLost();
+    const outcome = await this.parts.store.claim(id, this.owner);
+    if (outcome instanceof Busy && isNode(this.owner.id) && isNode(outcome.holder)) throw ownershipLost();
     return ownedOrRefused(outcome);
   }
 
@@ -166,9 +161,9 @@ export function putToRest(): Refusal {
   return new Refusal("shutting_down", "The session was put to rest. Connect again.");
 }
 
-function ownedOrRefused<Owned>(outcome: Owned | "busy" | "missing"): Owned {
+function ownedOrRefused<Owned>(outcome: Owned | Busy | "missing"): Owned {
   if (outcome === "missing") throw noSuchSession();
-  if (outcome === "busy") throw sessionBusy();
+  if (outcome instanceof Busy) throw sessionBusy();
   return outcome;
 }
 

@@ -80,5 +80,5 @@ export class Journal {
 }
 
 export function ownershipLost(): Refusal {
-  return new Refusal("shutting_down", "Another process has taken this session over. Connect again.");
+  return new Refusal("shutting_down", "This process no longer drives the session. Connect again.");
 }

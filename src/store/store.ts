@@ -28,6 +28,11 @@ export interface Owner {
   outlived(other: string): boolean;
 }
 
+/** Another owner's lease on the session has not run out. */
+export class Busy {
+  constructor(readonly holder: string) {}
+}
+
 type Unchanged = (
   row: ExpressionBuilder<Tables, "sessions">,
 ) => ExpressionWrapper<Tables, "sessions", SqlBool>;
@@ -92,7 +97,7 @@ export class Store {
     return earlier ?? this.hold(session.id, 1);
   }
 
-  claim(id: string, owner: Owner): Promise<OwnedLog | "busy" | "missing"> {
+  claim(id: string, owner: Owner): Promise<OwnedLog | Busy | "missing"> {
     return this.ifFree(id, owner, async (unchanged) => {
       const claimed = await this.db
         .updateTable("sessions")
@@ -105,7 +110,7 @@ export class Store {
   }
 
   /** Removes every trace of a session; in SQLite, the copies in the write-ahead log too. */
-  erase(id: string, owner: Owner): Promise<"erased" | "busy" | "missing"> {
+  erase(id: string, owner: Owner): Promise<"erased" | Busy | "missing"> {
     this.held.delete(id);
     return this.ifFree(id, owner, async (unchanged) => {
       const { numDeletedRows } = await this.db
@@ -225,7 +230,7 @@ export class Store {
     id: string,
     owner: Owner,
     change: (unchanged: Unchanged) => Promise<Result | undefined>,
-  ): Promise<Result | "busy" | "missing"> {
+  ): Promise<Result | Busy | "missing"> {
     for (;;) {
       const lease = await this.db
         .selectFrom("sessions")
@@ -233,7 +238,7 @@ export class Store {
         .where("id", "=", id)
         .executeTakeFirst();
       if (!lease) return "missing";
-      if (!isFree(lease, owner)) return "busy";
+      if (lease.owner !== null && !isFree(lease, owner)) return new Busy(lease.owner);
       const result = await change((row) =>
         row.and({ id, epoch: lease.epoch, lease_until: lease.lease_until }),
       );
