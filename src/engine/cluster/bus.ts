@@ -30,6 +30,11 @@ export class Bus {
     return this.publisher.status === "ready" && this.subscriber.status === "ready";
   }
 
+  /** Those that are alive, this one included. */
+  get nodes(): number {
+    return [...this.missed.values()].filter((beats) => beats < MISSED_BEATS).length;
+  }
+
   /** Without Redis the channel opens all the same, and its listeners are told when Redis is back. */
   join(id: string, listener: Listener): Channel {
     const name = SESSION + id;

@@ -53,6 +53,7 @@ export class Cluster implements Hosting {
     this.bus = new Bus(redis, subscriber, onFault);
     this.jobs = new Jobs(url, {
       drive: (id) => this.drive(id),
+      load: () => ({ sessions: this.driving.size, nodes: this.bus.nodes }),
       // The lease says whether another node has really taken over. If Redis only forgot, the session goes on.
       onLockLost: () => void this.driver.renew().catch(onFault),
       onError: onFault,

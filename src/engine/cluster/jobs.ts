@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Queue, Worker } from "bullmq";
+import { Queue } from "bullmq";
+import { FairWorker } from "./fair-worker.js";
 import { RECONNECTING } from "./redis.js";
 
 const NAME = "roundtable-sessions";
@@ -14,6 +15,8 @@ const TAKEOVER = { lockDuration: 10_000, lockRenewTime: 3000, stalledInterval: 2
 interface Handlers {
   /** Drives a session until it rests. */
   drive(id: string): Promise<void>;
+  /** How many sessions are driven here, and how many nodes are alive. */
+  load(): { sessions: number; nodes: number };
   /** Losing a lock does not stop its handler. */
   onLockLost(): void;
   onError(error: unknown): void;
@@ -22,7 +25,7 @@ interface Handlers {
 /** BullMQ, with one job for each burst of a session's activity. */
 export class Jobs {
   private readonly queue: Queue<{ id: string }>;
-  private readonly worker: Worker<{ id: string }>;
+  private readonly worker: FairWorker<{ id: string }>;
 
   constructor(
     url: string,
@@ -34,12 +37,12 @@ export class Jobs {
       streams: { events: { maxLen: 100 } },
       defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
     });
-    this.worker = new Worker(NAME, ({ data }) => handlers.drive(data.id), {
-      ...TAKEOVER,
-      connection,
-      concurrency: SESSIONS_A_NODE,
-      autorun: false,
-    });
+    this.worker = new FairWorker(
+      NAME,
+      ({ data }) => handlers.drive(data.id),
+      { ...TAKEOVER, connection, concurrency: SESSIONS_A_NODE, autorun: false },
+      () => this.isAhead(),
+    );
     this.queue.on("error", handlers.onError);
     this.worker.on("error", handlers.onError).on("lockRenewalFailed", handlers.onLockLost);
   }
@@ -69,5 +72,11 @@ export class Jobs {
     const orderly = this.stopWorking().then(() => this.queue.close());
     await Promise.race([orderly.catch(this.handlers.onError), sleep(CLOSE_MS, undefined, { ref: false })]);
     for (const side of [this.worker, this.queue]) side.disconnect().catch(() => {});
+  }
+
+  private async isAhead(): Promise<boolean> {
+    const active = await this.queue.getActiveCount();
+    const { sessions, nodes } = this.handlers.load();
+    return nodes > 1 && sessions > active / nodes;
   }
 }
