@@ -5,7 +5,7 @@ import { quoted } from "../protocol/transcript.js";
 const DEFAULT_DEPTH = 4;
 const SCANNED_CHARS = 8000;
 
-/** For entries with keys, and as much again for those without, so that neither kind crowds out the other. */
+/** For each of entries with keys, those without, and a closing reminder, so that no kind crowds out another. */
 const ALLOWANCE_CHARS = 3000;
 
 /** A word in a script that puts spaces between words. In others a key may start anywhere. */
@@ -19,11 +19,20 @@ export function loreFor(lore: LoreEntry[], said: Message[]): string[] {
     keysLeft -= keyCount(entry);
     return keysLeft >= 0 && isCalled(entry);
   });
+  const reminder = reminderIn(lore);
   const texts = new Map([
-    ...fitting(called.filter(({ keys }) => keys.length === 0)),
+    ...fitting(called.filter((entry) => entry === reminder)),
+    ...fitting(called.filter((entry) => entry !== reminder && entry.keys.length === 0)),
     ...fitting(called.filter(({ keys }) => keys.length > 0)),
   ]);
   return called.flatMap((entry) => texts.get(entry) ?? []);
+}
+
+/** A last entry that has no keys and outranks all others, as a card's `post_history_instructions` does. */
+function reminderIn(lore: LoreEntry[]): LoreEntry | undefined {
+  const last = lore.at(-1);
+  if (last?.keys.length !== 0) return undefined;
+  return lore.slice(0, -1).every(({ priority = 0 }) => priority < (last.priority ?? 0)) ? last : undefined;
 }
 
 function matcher(said: Message[]): (entry: LoreEntry) => boolean {

@@ -1,27 +1,39 @@
 import type { Citation } from "../protocol/events.js";
-import type { Seat, SessionState } from "../protocol/state.js";
+import type { Message, Seat, SessionState } from "../protocol/state.js";
 import { NOTE_MARK, quoted } from "../protocol/transcript.js";
-import type { Library, Passage } from "../tools/library.js";
+import { type Library, MAX_PASSAGES, type Passage, startAndEnd } from "../tools/library.js";
 import { heardBy } from "./heard.js";
 
 const QUERY_CHARS = 600;
 /** A shorter message, such as "Why?", says too little by itself of what it is about. */
 const SELF_CONTAINED_CHARS = 40;
 
-/** What a bot's collections have on the latest message that it heard. */
+/** What a bot's collections have on the latest message that it heard, and on the latest from a person. */
 export async function lookUp(
   library: Library,
   state: SessionState,
   bot: Seat,
   signal: AbortSignal,
 ): Promise<Passage[]> {
-  if (!bot.knowledge?.length) return [];
-  const [before, last = before] = heardBy(state, bot)
-    .recent.slice(-2)
-    .map(({ text }) => text.slice(-QUERY_CHARS));
-  if (last === undefined) return [];
-  const query = last.length < SELF_CONTAINED_CHARS && last !== before ? `${last}\n${before}` : last;
-  return library.search(bot.knowledge, query, signal);
+  const { knowledge } = bot;
+  if (!knowledge?.length) return [];
+  // A person's question still stands once it has been summarised.
+  const heard = heardBy({ ...state, summaries: [] }, bot).recent;
+  const latest = new Set([heard.findLastIndex(({ from }) => from === "person"), heard.length - 1]);
+  // Searched apart, so that neither message drowns out the other.
+  const found = await Promise.all(
+    [...latest].filter((at) => at >= 0).map((at) => library.search(knowledge, queryFor(heard, at), signal)),
+  );
+  const bestFirst = found
+    .flatMap((passages) => [...passages.entries()])
+    .sort(([a], [b]) => a - b)
+    .map(([, passage]) => [passage.text, passage] as const);
+  return [...new Map(bestFirst).values()].slice(0, MAX_PASSAGES);
+}
+
+function queryFor(heard: Message[], at: number): string {
+  const [text = "", before = ""] = [heard[at]?.text, heard[at - 1]?.text];
+  return startAndEnd(text.length < SELF_CONTAINED_CHARS ? `${text}\n${before}` : text, QUERY_CHARS);
 }
 
 export function sourcesNote(passages: Passage[]): string {

@@ -5,6 +5,7 @@ import type { Finding } from "./check-value.js";
 import type { SettingReader } from "./setting-reader.js";
 import { BaseUrl, Text } from "./setting-values.js";
 import { isMapping, valueAt } from "./shape.js";
+import { cronFault, expressionFault, fieldsOf, zoneFault } from "./trigger-syntax.js";
 
 const SecretEnv = z
   .string()
@@ -31,13 +32,27 @@ export const Trigger = z
       })
       .optional(),
     topic: Speech.optional().describe("For a webhook, {{a.b}} is that field of the body."),
-    goal: Speech.optional(),
+    goal: Speech.optional().describe(
+      "For a webhook, {{a.b}} is that field of the body, unless it names a var.",
+    ),
     vars: Vars.optional(),
     result: z
       .strictObject({ url: BaseUrl.describe("Where the result is posted."), secret_env: SecretEnv })
       .optional(),
   })
-  .refine(({ webhook, schedule }) => !webhook !== !schedule, "needs either `webhook` or `schedule`");
+  .refine(({ webhook, schedule }) => !webhook !== !schedule, "needs either `webhook` or `schedule`")
+  .superRefine(({ webhook, schedule, topic = "", goal = "" }, context) => {
+    const report = (path: string[], message?: string): void => {
+      if (message) context.addIssue({ code: "custom", path, message });
+    };
+    if (schedule) {
+      report(["schedule", "cron"], cronFault(schedule.cron));
+      report(["schedule", "time_zone"], zoneFault(schedule.time_zone));
+    }
+    if (webhook?.when) report(["webhook", "when"], expressionFault(webhook.when));
+    for (const [key, template] of Object.entries(webhook ? { topic, goal } : {}))
+      for (const field of fieldsOf(template)) report([key], expressionFault(field));
+  });
 export type Trigger = z.infer<typeof Trigger>;
 
 export interface TriggerSettings {

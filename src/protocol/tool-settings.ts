@@ -38,13 +38,19 @@ export const McpServer = z
     command: z.string().min(1, "cannot be empty").describe("The program to start, with no shell."),
     args: z.array(z.string()).describe("Its arguments."),
     env: Values.describe("Its variables. A value may name variables of ours."),
+    cwd: z.string().min(1, "cannot be empty").describe("The folder to start it in, relative to this file."),
     url: WebUrl.describe("The address of a Streamable HTTP server."),
     headers: Headers,
+    disabled: z.boolean().describe("If true, it is never started, and a roster that grants it is refused."),
+    autoApprove: z.array(z.string()).describe("Has no effect. Only `approval` lets a call run unasked."),
     ...Common.shape,
   })
   .partial()
   .refine(({ command, url }) => !command !== !url, "needs either `command` or `url`")
-  .refine(({ command, args, env }) => command || !(args || env), "`args` and `env` go with `command`")
+  .refine(
+    ({ command, args, env, cwd }) => command || !(args || env || cwd),
+    "`args`, `env` and `cwd` go with `command`",
+  )
   .refine(({ url, headers }) => url || !headers, "`headers` goes with `url`");
 export type McpServer = z.infer<typeof McpServer>;
 
@@ -103,6 +109,11 @@ export interface ToolFunction {
   run(args: Record<string, unknown>, signal: AbortSignal): unknown;
 }
 
+export interface OwnTool extends ToolFunction {
+  /** `run` checks its arguments, by rules that `parameters` only comes close to. */
+  checksArguments?: boolean;
+}
+
 /** Variables have been filled in already. */
 export interface ToolSettings {
   servers?: Record<string, McpServer>;
@@ -113,7 +124,7 @@ export interface ToolSettings {
   unusable?: Record<string, string>;
   /** Taken out of every result and error. */
   secrets?: string[];
-  /** Where stdio servers start. */
+  /** Where stdio servers start, and what their `cwd` is relative to. */
   folder: string;
   warningSeconds: number;
   /** For a tool that sets none of its own. */

@@ -1,10 +1,15 @@
 import type { JSONValue } from "@jmespath-community/jmespath";
+import { parseExactly } from "../protocol/exact-json.js";
 import { type HttpTool, PLACEHOLDER } from "../protocol/tool-settings.js";
 import { MAX_BYTES, MAX_REDIRECTS, REDIRECTS, readBody } from "./read-body.js";
 import { singleTool } from "./single-tool.js";
 import { reasonOf, type Source, Unanswered } from "./source.js";
 
 type Arguments = Record<string, unknown>;
+type Projection = (answer: JSONValue) => JSONValue;
+
+/** The server says that the call failed. */
+class Rejected extends Error {}
 
 const asText = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
 
@@ -23,7 +28,7 @@ export function httpTool(name: string, entry: HttpTool): Source {
   };
 }
 
-async function projection(select?: string): Promise<((answer: JSONValue) => JSONValue) | undefined> {
+async function projection(select?: string): Promise<Projection | undefined> {
   if (select === undefined) return undefined;
   const { compile, search } = await import("@jmespath-community/jmespath");
   try {
@@ -40,20 +45,39 @@ const SEE_OTHER = 303;
 async function callApi(entry: HttpTool, args: Arguments, signal: AbortSignal): Promise<unknown> {
   const project = await projection(entry.select);
   const response = await send(entry, args, signal);
+  try {
+    return await answerOf(response, entry, project);
+  } catch (error) {
+    if (error instanceof Rejected) throw error;
+    const status = `HTTP ${response.status}`;
+    const why = reasonOf(error);
+    const writes = entry.graphql ? /\bmutation\b/.test(entry.graphql) : (entry.method ?? "GET") !== "GET";
+    if (!writes || !succeeded(response))
+      throw new Error(`${status}, with an answer that could not be read: ${why}`);
+    // Only the answer says whether a mutation worked.
+    if (entry.graphql)
+      throw new Unanswered(`it may or may not have taken effect, since its answer could not be read: ${why}`);
+    return `${status}. The call was done, so do not make it again. Only its answer could not be read: ${why}`;
+  }
+}
+
+const succeeded = ({ ok, status }: Response): boolean => ok || status === SEE_OTHER;
+
+async function answerOf(response: Response, entry: HttpTool, project?: Projection): Promise<unknown> {
   const { text, whole } = await readBody(response.body, response.headers.get("content-type") ?? "");
-  if (!response.ok && response.status !== SEE_OTHER) throw new Error(`HTTP ${response.status}. ${text}`);
+  if (!succeeded(response)) throw new Rejected(`HTTP ${response.status}. ${text}`);
   if (text === "" || !response.ok || (!project && !entry.graphql))
     return text || `HTTP ${response.status}, with no content.`;
-  if (!whole) throw new Error(`the answer is over ${MAX_BYTES / 1e6} MB`);
+  if (!whole) throw new Error(`it is over ${MAX_BYTES / 1e6} MB`);
   let answer: JSONValue;
   try {
-    answer = JSON.parse(text);
+    answer = parseExactly(text) as JSONValue;
   } catch {
-    throw new Error(`the answer is not JSON. ${text}`);
+    throw new Error(`it is not JSON. ${text}`);
   }
   // GraphQL reports failure with status 200, and a projection would hide it.
   const { errors } = (answer ?? {}) as { errors?: unknown };
-  if (entry.graphql && Array.isArray(errors) && errors.length > 0) throw new Error(JSON.stringify(errors));
+  if (entry.graphql && Array.isArray(errors) && errors.length > 0) throw new Rejected(JSON.stringify(errors));
   return project ? project(answer) : answer;
 }
 

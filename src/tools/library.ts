@@ -12,7 +12,19 @@ export interface Library {
   check(collections: string[]): Promise<string | undefined>;
   /** Indexes what has changed. Calls that overlap share the work. */
   prepare(collections: string[]): Promise<void>;
-  /** The best few passages, best first; none where nothing is relevant. Prepares a collection on its first use. */
+  /**
+   * The best few passages, best first; none where nothing is relevant. Prepares a collection on its first use, and
+   * later gives a `prepare` that is under way a short time to finish.
+   */
   search(collections: string[], query: string, signal: AbortSignal): Promise<Passage[]>;
   close(): Promise<void>;
+}
+
+/** The most passages that a reply is given. */
+export const MAX_PASSAGES = 5;
+
+/** A long text without its middle, since a question comes before its background or after it. */
+export function startAndEnd(text: string, chars: number): string {
+  if (text.length <= chars) return text;
+  return `${text.slice(0, chars / 2)}\n${text.slice(1 - chars / 2)}`.toWellFormed();
 }

@@ -1,3 +1,5 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
 import {
   type CallToolResult,
   Client,
@@ -42,10 +44,14 @@ export class McpConnection {
   ) {
     const { command = "", args = [], env = {}, url, headers } = entry;
     const { folder, version, debug } = surroundings;
+    const cwd = resolve(folder, entry.cwd ?? ".");
+    // Starting it there would fail as if the command were missing.
+    if (entry.cwd && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+      throw new Error(`its \`cwd\`, ${entry.cwd}, is not a folder`);
     this.#transport = url
       ? // A redirect would carry the operator's headers to wherever it led.
         new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers, redirect: "error" } })
-      : processTransport({ command, args, env, cwd: folder }, (text) => {
+      : processTransport({ command, args, env, cwd }, (text) => {
           this.#stderr = (this.#stderr + text).slice(-20_000);
           debug(text);
         });

@@ -24,6 +24,13 @@ interface Listing {
 
 const sourceName = (name: string): string => name.split(".", 1)[0] ?? "";
 
+const ROUNDED = `the call was not made, because a number beyond ±${Number.MAX_SAFE_INTEGER} loses its last digits. If the tool takes a string there, send the number as one. Copy it from where you first read it, since this call now shows it rounded.`;
+
+function hasRoundedNumber(value: unknown): boolean {
+  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === "object" && value !== null && Object.values(value).some(hasRoundedNumber);
+}
+
 export class Tools implements Toolbox {
   readonly #sources = new Map<string, Source>();
   readonly #running = new Set<(why: string) => void>();
@@ -45,7 +52,10 @@ export class Tools implements Toolbox {
     for (const [name, entry] of Object.entries(http)) this.#add(name, httpTool(name, entry));
     for (const tool of functions) this.#add(tool.name, singleTool(tool));
     this.#add(WEB_FETCH, webFetch(settings.webFetch ?? {}, version, resolve));
-    for (const [name, why] of Object.entries(unusable)) {
+    const disabled = Object.entries(servers).flatMap(([name, entry]) =>
+      entry.disabled ? [[name, "it has `disabled: true`"] as const] : [],
+    );
+    for (const [name, why] of [...Object.entries(unusable), ...disabled]) {
       const refuse = (): Promise<never> => Promise.reject(new Error(why));
       this.#sources.set(name, { tools: refuse, call: refuse });
     }
@@ -126,6 +136,7 @@ export class Tools implements Toolbox {
     if (!source || (!isServer && name !== sourceName(name))) throw new Error("there is no such tool");
     if (this.#closed) throw new Error("Roundtable is stopping");
     if (signal.aborted) throw new Error("it was cancelled");
+    if (hasRoundedNumber(args)) throw new Error(ROUNDED);
 
     const { warningSeconds } = this.settings;
     const limit = source.timeoutSeconds ?? this.settings.timeoutSeconds;

@@ -1,13 +1,10 @@
-import { compile } from "@jmespath-community/jmespath";
 import { InputError, type Problem } from "../config/input-error.js";
 import { rosterNamed } from "../config/roster-folder.js";
 import type { Settings } from "../config/settings.js";
 import type { Trigger } from "../config/trigger-settings.js";
 import type { Roster } from "../protocol/roster.js";
 import { resolveRoster } from "../protocol/vars.js";
-import { cronOf } from "./schedule.js";
 import { STANDARD_SECRET } from "./signature.js";
-import { FIELD } from "./topic.js";
 
 export type Offered = Map<string, Roster | InputError>;
 
@@ -23,27 +20,21 @@ export function checkTriggers(
 ): void {
   const problems: Problem[] = [];
   for (const [name, trigger] of triggers) {
-    const { webhook, schedule, topic = "", result } = trigger;
+    const { webhook, result } = trigger;
     const check = (key: string, test: () => string | false | undefined): void => {
       let message: string | false | undefined;
       try {
         message = test();
       } catch (error) {
-        message = (error as Error).message.replaceAll("\n", "; ").replace(/^Cron\w+: /, "");
+        message = (error as Error).message.replaceAll("\n", "; ");
       }
       if (message) problems.push({ file: settingsFile, path: ["triggers", name, key], message });
     };
     check("roster", () => !rosterOf(trigger, offered).topic && "has no topic, so give the trigger one");
     if (result) check("result.secret_env", () => secretFault(secrets, result.secret_env, true));
     if (webhook) {
-      const { secret_env, signature, when } = webhook;
+      const { secret_env, signature } = webhook;
       check("webhook.secret_env", () => secretFault(secrets, secret_env, signature === "standard"));
-      if (when) check("webhook.when", () => expressionFault(when));
-      for (const [, field = ""] of topic.matchAll(FIELD)) check("topic", () => expressionFault(field));
-    }
-    if (schedule) {
-      check("schedule.time_zone", () => zoneFault(schedule.time_zone));
-      check("schedule.cron", () => cronFault(schedule.cron));
     }
   }
   if (problems.length > 0) throw new InputError(problems);
@@ -54,26 +45,4 @@ function secretFault(secrets: Map<string, string>, variable: string, standard: b
   if (secret === undefined) return `the variable ${variable} is not set`;
   if (!standard || STANDARD_SECRET.test(secret)) return undefined;
   return `${variable} must be whsec_ and then 24 bytes or more in base64; make one with: echo whsec_$(openssl rand -base64 32)`;
-}
-
-function expressionFault(expression: string): string | undefined {
-  try {
-    compile(expression);
-  } catch (error) {
-    return `${expression.trim()} is not JMESPath (${(error as Error).message})`;
-  }
-}
-
-function zoneFault(timeZone: string): string | undefined {
-  try {
-    new Intl.DateTimeFormat("en", { timeZone });
-  } catch {
-    return "must be a time zone such as Europe/Berlin or UTC";
-  }
-}
-
-function cronFault(cron: string): string | undefined {
-  // Croner takes text with a colon for a single date.
-  if (cron.includes(":")) return "must be minute, hour, day, month and weekday, as in 0 9 * * MON-FRI";
-  return cronOf({ cron, time_zone: "UTC" }).nextRun() ? undefined : "names no time that is still to come";
 }

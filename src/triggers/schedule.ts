@@ -1,10 +1,4 @@
-import { Cron } from "croner";
-import type { Trigger } from "../config/trigger-settings.js";
-
-export function cronOf({ cron, time_zone }: NonNullable<Trigger["schedule"]>): Cron {
-  // By default `30 2,14 * * *` would lose its 2:30 in spring, and run it twice in autumn.
-  return new Cron(cron, { timezone: time_zone, fixedTimeRule: "no-wildcard", sloppyRanges: true });
-}
+import type { Cron } from "croner";
 
 /** The latest of a schedule's times after `through` that has come, and whether it passes over earlier ones. */
 export function latestDue(

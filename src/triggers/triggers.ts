@@ -1,15 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Cron } from "croner";
 import type { Trigger, TriggerSettings } from "../config/trigger-settings.js";
+import { cronOf } from "../config/trigger-syntax.js";
 import { idForKey } from "../engine/ids.js";
 import type { Runtime } from "../engine/runtime.js";
 import { Refusal } from "../protocol/errors.js";
 import { HOST } from "../protocol/names.js";
+import type { Roster } from "../protocol/roster.js";
 import { type Offered, rosterOf } from "./check.js";
 import { Results } from "./results.js";
-import { cronOf, latestDue } from "./schedule.js";
+import { latestDue } from "./schedule.js";
 import { type Headers, VERIFY } from "./signature.js";
-import { topicFrom } from "./topic.js";
+import { topicAndGoal, wantedText } from "./topic.js";
 
 const TICK_MS = 1000;
 const RETRY_MS = 60_000;
@@ -74,13 +76,16 @@ export class Triggers {
     const { signature, secret_env } = trigger.webhook;
     const secret = this.settings.secrets.get(secret_env) as string;
     const message = VERIFY[signature](secret, headers, body, this.now());
-    const topic = topicFrom(trigger, body);
-    if (topic === undefined) return null;
-    return this.fire(name, trigger, `${signature} ${message}`, topic).catch((error: Error) => {
+    const text = wantedText(trigger, body);
+    if (text === undefined) return null;
+    const unavailable = (error: Error): never => {
       // The cause names the operator's files, models and limits.
       this.parts.log.error(`Trigger ${name} cannot start its session: ${error.message}`);
       throw new Refusal("unavailable", "The session cannot be started just now. Send this again later.");
-    });
+    };
+    const vars = trigger.goal ? (await this.roster(trigger).catch(unavailable)).vars : undefined;
+    const filled = topicAndGoal(trigger, text, vars);
+    return this.fire(name, trigger, `${signature} ${message}`, filled).catch(unavailable);
   }
 
   async fireDue(): Promise<void> {
@@ -109,17 +114,26 @@ export class Triggers {
     if (due.skips) log.warn(`Trigger ${name} missed several times. Only the last, ${at}, was run.`);
   }
 
-  private async fire(name: string, trigger: Trigger, occasion: string, topic?: string): Promise<string> {
-    const { engine, firings, rosters } = this.parts;
+  private async roster(trigger: Trigger): Promise<Roster> {
+    return rosterOf(trigger, await this.parts.rosters());
+  }
+
+  private async fire(
+    name: string,
+    trigger: Trigger,
+    occasion: string,
+    { topic, goal }: Pick<Roster, "topic" | "goal"> = {},
+  ): Promise<string> {
+    const { engine, firings } = this.parts;
     const receipt = { key: `:trigger ${name}:${occasion}`, body: "" };
     const id = idForKey(receipt.key);
     if (await firings.open(id, name, trigger.result !== undefined)) {
-      const roster = rosterOf(trigger, await rosters());
+      const roster = await this.roster(trigger);
       // Given as a past line, outside text is not read for mentions, so a stranger's `@all` calls on nobody.
       const history =
         topic === undefined ? undefined : [{ speaker: HOST, from: "person" as const, text: topic }];
       await engine.create(
-        { ...roster, topic: topic ?? roster.topic },
+        { ...roster, topic: topic ?? roster.topic, goal: goal ?? roster.goal },
         { receipt, history, unattended: true },
       );
     }

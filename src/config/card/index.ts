@@ -67,6 +67,7 @@ function toBot(card: CardFields, file: string): CardReading {
   const notes = [
     name !== card.name && `the card's name is empty or not allowed here, so the bot is ${quote(name)}`,
     macros.dropped.size > 0 && `unknown macros were dropped: ${some([...macros.dropped])}`,
+    macros.kept.size > 0 && `words in braces were kept as plain text: ${some([...macros.kept])}`,
     skippedKeys.length > 0 && `lore keys that are patterns or too long were dropped: ${some(skippedKeys)}`,
   ].filter((note) => note !== false);
   return { bot, notes };

@@ -5,11 +5,15 @@ import { CardFault } from "./fault.js";
 export const USER = "User";
 
 const MAX_NESTING = 8;
+/** Other programs fill these from a chat, a clock or their settings. In lower case. */
+const FOREIGN =
+  /^(?:[#/.].*|(?:iso)?(?:time|date)|weekday|idle_?duration|datetimeformat|timediff|(?:last|first|current)\w*(?:message|swipe)(?:id)?|(?:get|set|add|inc|dec)(?:global)?var|char(?:prompt|instruction|jailbreak|version|description|personality|ifnotgroup)|description|personality|scenario|persona|mesexamples(?:raw)?|group(?:notmuted)?|summary|model|input|bias|banned|roll|noop|else)$/;
 const TOO_MUCH_TEXT = `has more text than the limit of ${LIMITS.rosterBytes / 2 ** 20} Mi characters for one bot`;
 
 /** Resolves the macros in one card's texts. No `{{` is left for a roster's `vars` to trip on. */
 export class Macros {
   readonly dropped = new Set<string>();
+  readonly kept = new Set<string>();
   namesUser = false;
   #read = 0;
   #written = 0;
@@ -69,6 +73,11 @@ export class Macros {
       case "hidden_key":
       case "trim":
         return "";
+    }
+    // Authors put names in braces too, as in {{Mira}}.
+    if (colons !== "::" && !FOREIGN.test(word.toLowerCase())) {
+      this.kept.add(word);
+      return macro;
     }
     this.dropped.add(word.toLowerCase());
     return "";

@@ -1,3 +1,5 @@
+import { createRequire } from "node:module";
+import { dirname } from "node:path";
 import { compile } from "html-to-text";
 import { getDocumentProxy } from "unpdf";
 import { reasonOf } from "../../models/embedded/errors.js";
@@ -8,6 +10,9 @@ export interface Extracted {
   /** What was left out and why, to follow the document's name. */
   problem?: string;
 }
+
+/** Adobe's character maps, without which text in the standard CJK fonts is lost. unpdf's build of PDF.js has none. */
+const CMAPS = `${dirname(createRequire(import.meta.url).resolve("pdfjs-dist/package.json"))}/cmaps/`;
 
 const htmlToText = compile({
   wordwrap: false,
@@ -56,7 +61,8 @@ function decode(bytes: Uint8Array, charset: string): string {
 }
 
 async function readPdf(bytes: Uint8Array): Promise<Extracted> {
-  const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 }).catch((error: Error) => {
+  const options = { verbosity: 0, cMapUrl: CMAPS, cMapPacked: true };
+  const pdf = await getDocumentProxy(new Uint8Array(bytes), options).catch((error: Error) => {
     if (error.name === "PasswordException") throw new Error("it is encrypted; save a copy with no password");
     throw new Error(`it is a broken PDF (${reasonOf(error)})`);
   });

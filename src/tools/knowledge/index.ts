@@ -15,6 +15,9 @@ interface Options {
   onWarning?(line: string): void;
 }
 
+/** How long a pass may hold up searches that an earlier pass can answer. */
+const PATIENCE_MS = 10_000;
+
 export class Knowledge implements Library {
   readonly #collections: Map<string, KnowledgeSource[]>;
   readonly #inference: Inference;
@@ -23,6 +26,8 @@ export class Knowledge implements Library {
   /** By shelf: the pass under way, and whether one has ever finished. */
   readonly #passes = new Map<string, Promise<void>>();
   readonly #prepared = new Set<string>();
+  /** By shelf: resolves when its latest pass has ended, or has had its time. */
+  readonly #waits = new Map<string, Promise<void>>();
 
   constructor(
     settings: KnowledgeSettings,
@@ -58,6 +63,7 @@ export class Knowledge implements Library {
         );
       }
       const shelves = collections.flatMap((name) => this.#sources(name).map(shelfOf));
+      await Promise.all(shelves.map((shelf) => this.#waits.get(shelf)));
       const hits = await rank(
         { index: this.options.index, inference: this.#inference },
         shelves,
@@ -90,7 +96,14 @@ export class Knowledge implements Library {
       const pass = this.#index(name, idle).finally(() => {
         for (const shelf of idle.keys()) this.#passes.delete(shelf);
       });
-      for (const shelf of idle.keys()) this.#passes.set(shelf, pass);
+      const wait = new Promise<void>((resolve) => {
+        setTimeout(resolve, PATIENCE_MS).unref();
+        pass.then(resolve, () => resolve());
+      });
+      for (const shelf of idle.keys()) {
+        this.#passes.set(shelf, pass);
+        this.#waits.set(shelf, wait);
+      }
     }
     await Promise.all([...shelves.keys()].map((shelf) => this.#passes.get(shelf)));
   }

@@ -1,8 +1,8 @@
 import type { Hit, PassageIndex } from "../../store/passage-index.js";
+import { MAX_PASSAGES, startAndEnd } from "../library.js";
 import type { Inference } from "./inference.js";
 import { keywords } from "./words.js";
 
-const RESULTS = 5;
 const CANDIDATES = 50;
 const RERANKED = 12;
 const QUERY_CHARS = 2000;
@@ -32,16 +32,16 @@ export async function rank(
   const best = distinct(fuse([matching, nearest]).filter(({ id }) => related.has(id))).slice(0, RERANKED);
 
   const scores = await inference.score(
-    query.slice(0, RERANKED_QUERY_CHARS),
+    startAndEnd(query, RERANKED_QUERY_CHARS),
     best.map(({ text }) => text),
     signal,
   );
-  if (!scores) return best.slice(0, RESULTS);
+  if (!scores) return best.slice(0, MAX_PASSAGES);
   return best
     .map((hit, at) => ({ ...hit, score: scores[at] ?? 0 }))
     .filter(({ score }) => score >= MIN_LOGIT)
     .sort(byScore)
-    .slice(0, RESULTS);
+    .slice(0, MAX_PASSAGES);
 }
 
 const byScore = (a: Hit, b: Hit): number => b.score - a.score;

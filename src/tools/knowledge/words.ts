@@ -23,5 +23,6 @@ export function keywords(query: string): string[] {
   const words = spaced(query)
     .toLowerCase()
     .match(/[\p{L}\p{N}\p{M}]+/gu);
-  return [...new Set(words)].filter((word) => !COMMON.has(word)).slice(0, MAX_KEYWORDS);
+  const all = [...new Set(words)].filter((word) => !COMMON.has(word));
+  return all.filter((_, at) => at < MAX_KEYWORDS / 2 || at >= all.length - MAX_KEYWORDS / 2);
 }
