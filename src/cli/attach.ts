@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { basename } from "node:path";
 import { InputError } from "../config/input-error.js";
 import { reasonOf } from "../config/read-file.js";
-import { decodeText } from "../config/text.js";
+import { decodeDocument } from "../config/text.js";
 import { type Attachment, refuseLargeAttachments, TOO_MUCH_ATTACHED } from "../protocol/attachments.js";
 import { LIMITS } from "../protocol/limits.js";
 
@@ -10,7 +10,9 @@ import { LIMITS } from "../protocol/limits.js";
 export async function readAttachments(files: string[] = []): Promise<Attachment[]> {
   const attachments: Attachment[] = [];
   for (const file of new Set(files)) {
-    const name = file === "-" ? "standard input" : basename(file).replace(/\s+/g, " ").slice(0, 200);
+    const hasNamesake = files.some((other) => other !== file && basename(other) === basename(file));
+    const shown = (hasNamesake ? file : basename(file)).replace(/\s+/g, " ").slice(-200);
+    const name = file === "-" ? "standard input" : shown;
     attachments.push({ name, text: await readText(file, file === "-" ? name : file) });
     refuseLargeAttachments(attachments);
   }
@@ -31,7 +33,7 @@ async function readText(file: string, label: string): Promise<string> {
     throw refuse(`cannot be read: ${reasonOf(error as NodeJS.ErrnoException)}`);
   }
   if (size > LIMITS.attachmentBytes) throw refuse(`is too large. ${TOO_MUCH_ATTACHED}`);
-  const text = decodeText(Buffer.concat(chunks), label, LIMITS.attachmentBytes);
+  const text = decodeDocument(Buffer.concat(chunks), label);
   if (text.trim() === "") throw refuse("is empty");
   return text;
 }

@@ -1,12 +1,16 @@
 import { basename } from "node:path";
 import { isCard, readCard } from "../config/card/index.js";
 import { readRosterOrBot } from "../config/read-file.js";
+import type { RosterOptions } from "../config/roster-checks.js";
 import { loadRoster } from "../config/roster-file.js";
 import { NotARoster, parseBot } from "../config/roster-parser.js";
-import { loadSettings, providerNames } from "../config/settings.js";
+import { loadSettings, providerNames, type Settings } from "../config/settings.js";
+import { Models } from "../models/registry.js";
 import { plain } from "../protocol/plain.js";
 import type { Bot, Roster } from "../protocol/roster.js";
+import { WEB_FETCH } from "../protocol/tool-settings.js";
 import { resolveRoster } from "../protocol/vars.js";
+import { modelsOf, needPrice } from "../session/affordable.js";
 import { info, printJson } from "./info.js";
 
 /** Validates a roster with its bot files, or one bot file or card, or roundtable.yaml. */
@@ -19,27 +23,52 @@ export async function check(
     await loadSettings({ flags: { config: file } });
     return report(file, "settings");
   }
-  const options = { providers: providerNames(await loadSettings({ flags: { config } })) };
-  const checked = await loadRoster(file, options).catch(async (error: unknown) => {
+  const settings = await loadSettings({ flags: { config } });
+  const providers = providerNames(settings);
+  const options = { providers, grantable: grantableOf(settings) };
+  const checked = await loadRoster(file, json ? { providers } : options).catch(async (error: unknown) => {
     if (!(error instanceof NotARoster)) throw error;
     const input = { file, bytes: await readRosterOrBot(file) };
     if (!isCard(input)) return parseBot(input, options);
     const { bot, notes } = await readCard(input);
-    for (const note of notes) process.stderr.write(`${plain(`${file}: ${note}`)}\n`);
+    for (const note of notes) warn(file, note);
     return bot;
   });
-  if ("bots" in checked) warnOfVars(file, checked);
-  if (json) printJson(checked);
-  else report(file, summary(checked));
+  if ("bots" in checked) {
+    // No fault of the file's: `--var` can give a variable its value, and `--model` another model.
+    await tryStarting(checked, settings).catch((error: Error) => warn(file, error.message));
+  }
+  if (!json) return report(file, summary(checked));
+  printJson(checked);
+  // After the printing, since a program may be reading the roster for a server that has other tools.
+  if ("bots" in checked) await loadRoster(file, options);
 }
 
-/** A variable with no value is no fault of the file's, since `--var` can give it one. */
-function warnOfVars(file: string, roster: Roster): void {
-  try {
-    resolveRoster(roster);
-  } catch (error) {
-    process.stderr.write(`${plain(`${file}: ${(error as Error).message}`)}\n`);
+function grantableOf({ tools, knowledge }: Settings): RosterOptions["grantable"] {
+  return {
+    servers: Object.keys(tools.servers ?? {}),
+    tools: [...Object.keys(tools.http ?? {}), WEB_FETCH],
+    collections: Object.keys(knowledge.collections),
+  };
+}
+
+/** Throws for a variable with no value, or for a model with no price where cost is limited. Asks no server. */
+async function tryStarting(written: Roster, settings: Settings): Promise<void> {
+  const roster = resolveRoster(written);
+  // A price can be looked up without a key.
+  const providers = Object.fromEntries(
+    providerNames(settings).map((name) => [name, { ...settings.models.providers[name], apiKey: "unused" }]),
+  );
+  const models = new Models({ ...settings.models, providers });
+  const purse = { ceilings: settings.ceilings, hasDailyCap: settings.dailyCostUsd !== undefined };
+  for (const model of modelsOf(roster).map((choice) => models.get(choice))) {
+    // Only its server knows which model that is.
+    if (!model.id.endsWith("/default")) await needPrice(purse, model, roster.limits);
   }
+}
+
+function warn(file: string, message: string): void {
+  process.stderr.write(`${plain(`${file}: ${message}`)}\n`);
 }
 
 function report(file: string, contents: string): void {

@@ -9,6 +9,8 @@ import { closest } from "./suggest.js";
 export interface RosterOptions {
   /** The providers that exist. Without this, any name passes. */
   providers?: string[];
+  /** What a bot can be granted. Without this, any name passes. */
+  grantable?: { servers: string[]; tools: string[]; collections: string[] };
 }
 
 const BotPath = z.string().trim().min(1, "cannot be empty").describe("A bot file, relative to this file.");
@@ -27,13 +29,18 @@ export function rosterFindings(roster: unknown, options: RosterOptions): Finding
   return [
     ...checkValue(RosterFile, roster, operatorKey),
     ...choosers.flatMap((path) => unknownProvider(roster, path, options)),
+    ...botEntries(roster).flatMap((_, index) => unknownGrants(roster, ["bots", index], options)),
   ];
 }
 
 export function botFindings(bot: unknown, options: RosterOptions): Finding[] {
   const elsewhere = (key: string): string | undefined =>
     Object.hasOwn(rosterKeys, key) ? "it belongs in the roster, not in a bot file" : operatorKey(key);
-  return [...checkValue(Bot, bot, elsewhere), ...unknownProvider(bot, [], options)];
+  return [
+    ...checkValue(Bot, bot, elsewhere),
+    ...unknownProvider(bot, [], options),
+    ...unknownGrants(bot, [], options),
+  ];
 }
 
 /** Works on bots with other faults too, which the schema's own check skips, so that all show at once. */
@@ -61,11 +68,36 @@ function operatorKey(key: string): string | undefined {
 function unknownProvider(root: unknown, above: KeyPath, { providers }: RosterOptions): Finding[] {
   const path = [...above, "provider"];
   const value = valueAt(root, path);
-  const name = typeof value === "string" ? value.trim() : "";
-  if (!providers || name === "" || providers.includes(name)) return [];
-  const near = closest(name, providers);
-  const fix = near
-    ? `did you mean ${quote(near)}?`
-    : `use one of ${providers.join(", ")}, or define it in roundtable.yaml`;
-  return [{ path, message: `unknown provider ${quote(name)}; ${fix}` }];
+  const message = providers && typeof value === "string" && unknownName("provider", value.trim(), providers);
+  return message ? [{ path, message }] : [];
+}
+
+/** Which tools a server has is known only once it is started, so of `server.tool` only the server is checked. */
+function unknownGrants(root: unknown, bot: KeyPath, { grantable }: RosterOptions): Finding[] {
+  if (!grantable) return [];
+  const { servers, tools, collections } = grantable;
+  const under = (key: string, faultOf: (name: string) => string | undefined): Finding[] => {
+    const names = valueAt(root, [...bot, key]);
+    return (Array.isArray(names) ? names : []).flatMap((name, index) => {
+      const message = typeof name === "string" && !name.includes("{{") && faultOf(name.trim());
+      return message ? [{ path: [...bot, key, index], message }] : [];
+    });
+  };
+  return [
+    ...under("tools", (name) => {
+      const [source = "", tool] = name.split(".");
+      return tool === undefined
+        ? unknownName("tool or server", source, [...servers, ...tools])
+        : unknownName("server", source, servers);
+    }),
+    ...under("knowledge", (name) => unknownName("collection", name, collections)),
+  ];
+}
+
+function unknownName(kind: string, name: string, known: string[]): string | undefined {
+  if (name === "" || known.includes(name)) return undefined;
+  const near = closest(name, known);
+  const others = known.length > 0 ? `use one of ${known.join(", ")}, or ` : "";
+  const fix = near ? `did you mean ${quote(near)}?` : `${others}define it in roundtable.yaml`;
+  return `unknown ${kind} ${quote(name)}; ${fix}`;
 }

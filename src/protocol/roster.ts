@@ -83,7 +83,16 @@ export function limitsConflict({ min_turns, max_turns }: Limits): string | undef
   return `min_turns (${min_turns}) is above max_turns (${max_turns}); lower one or raise the other`;
 }
 
-export const Vars = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()], "must be text"));
+export const VAR_NAME = String.raw`[\p{L}_][\p{L}\p{M}\p{N}_-]*`;
+const IS_VAR_NAME = new RegExp(`^${VAR_NAME}$`, "u");
+
+export const Vars = z
+  .record(z.string(), z.union([z.string(), z.number(), z.boolean()], "must be text"))
+  .superRefine((vars, context) => {
+    const message = "a variable's name has only letters, digits, _ and -, and starts with a letter or _";
+    for (const name of Object.keys(vars))
+      if (!IS_VAR_NAME.test(name)) context.addIssue({ code: "custom", path: [name], message });
+  });
 export const Seed = z
   .int()
   .min(0)

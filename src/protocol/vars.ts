@@ -1,7 +1,7 @@
 import { describeIssues, Refusal } from "./errors.js";
-import { Roster } from "./roster.js";
+import { Roster, VAR_NAME } from "./roster.js";
 
-const PLACEHOLDER = /(\\?)\{\{ *([A-Za-z_]\w*) *\}\}/g;
+const PLACEHOLDER = new RegExp(String.raw`(\\?)\{\{ *(${VAR_NAME}) *\}\}`, "gu");
 
 /** What whoever starts a session lays over its roster. */
 export interface Overrides {
@@ -31,7 +31,8 @@ export function resolveRoster(roster: Roster, laidOver: Overrides = {}): Roster 
   if (max_turns !== undefined)
     written.limits = { ...roster.limits, max_turns, min_turns: Math.min(roster.limits.min_turns, max_turns) };
   const values = new Map(Object.entries({ ...declared, ...given }));
-  const used = new Set(Object.keys(declared));
+  // A name is the roster's even where an override replaces the only text that has it.
+  const used = new Set(variablesOf(roster));
   const laid = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
 
   // An override is often pasted code, where braces that name no variable are just text.

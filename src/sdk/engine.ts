@@ -1,7 +1,8 @@
 import { Refusal } from "../protocol/errors.js";
+import { Roster } from "../protocol/roster.js";
 import type { Door } from "./door.js";
 import { Aborted, asOurs, engineClosed } from "./errors.js";
-import { checkOptions } from "./options.js";
+import { checkOptions, parsed } from "./options.js";
 import { RemoteDoor } from "./remote-door.js";
 import { jsonSchemaOf } from "./schema.js";
 import type { Engine, EngineOptions, Session } from "./types.js";
@@ -23,6 +24,7 @@ export async function createEngine(options: EngineOptions = {}): Promise<Engine>
       const { roster, topic, goal, instructions, vars, seed, provider, model, attachments, unattended } =
         start;
       const outcome = start.outcome && jsonSchemaOf("outcome", start.outcome);
+      parsed(Roster.pick({ outcome: true }), { outcome });
       const overrides = {
         topic,
         goal,

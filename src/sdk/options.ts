@@ -3,7 +3,7 @@ import { Attachment } from "../protocol/attachments.js";
 import { describeIssues, Refusal } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
 import { Name } from "../protocol/names.js";
-import { Seed, Speech, Vars } from "../protocol/roster.js";
+import { rosterKeys, Seed, Speech, Vars } from "../protocol/roster.js";
 import { McpServer } from "../protocol/tool-settings.js";
 import { isSchema, NOT_A_SCHEMA } from "./schema.js";
 import type { EngineOptions, Following, QueryOptions, StartOptions } from "./types.js";
@@ -33,8 +33,8 @@ const START = {
   instructions: Speech,
   vars: Vars,
   seed: Seed,
-  provider: z.string(),
-  model: z.string(),
+  provider: rosterKeys.provider,
+  model: rosterKeys.model,
   maxTurns: z.int().positive(),
   attachments: z.array(Attachment).max(LIMITS.attachments),
   outcome: z.custom(isSchema, NOT_A_SCHEMA),

@@ -102,25 +102,16 @@ async function begin(engine: Engine, options: QueryOptions): Promise<Begun> {
   }
   const session = await engine.open(sessionId);
   const { status, last_seq: after } = await session.record();
-  // A new goal or limit can move a holding session on before the text is in.
-  const early = status === "holding" && text !== undefined && (goal ?? maxTurns) !== undefined;
-  if (early) await session.send({ type: "pause" });
-  if (maxTurns !== undefined) await session.send({ type: "set_limits", limits: { max_turns: maxTurns } });
+  if (maxTurns !== undefined)
+    await session.send({ type: "set_limits", limits: { max_turns: maxTurns }, from_now: true });
   if (instructions !== undefined) await session.send({ type: "set_instructions", instructions });
-  if (goal !== undefined) await session.send({ type: "set_goal", goal });
-  if (text !== undefined && status === "ended") await reopen(session, text);
-  else if (text !== undefined) await session.send({ type: "say", text });
-  if (status === "paused" || early) await session.send({ type: "resume" });
+  if (goal !== undefined) {
+    // A new goal would lift the hold before the text is in.
+    if (status === "holding" && text !== undefined) await session.send({ type: "pause" });
+    await session.send({ type: "set_goal", goal });
+  }
+  if (text !== undefined || status === "paused") await session.send({ type: "resume", text });
   return { session, after };
-}
-
-/** An ended session takes no message, and once reopened a bot may start before the message is in. */
-async function reopen(session: Session, text: string): Promise<void> {
-  await session.send({ type: "resume" });
-  await session.send({ type: "say", text, interrupt: true }).catch(async (error: unknown) => {
-    await session.send({ type: "pause" }).catch(() => {});
-    throw error;
-  });
 }
 
 async function pauseAndClose(engine: Engine, starting: Promise<Begun>, onServer: boolean): Promise<void> {

@@ -1,4 +1,6 @@
-import { Refusal } from "../protocol/errors.js";
+import type { z } from "zod";
+import { describeIssues, Refusal } from "../protocol/errors.js";
+import { isPattern, JsonSchema } from "../protocol/json-schema.js";
 import type { Schema } from "./types.js";
 
 export const NOT_A_SCHEMA = "must be a schema of Zod 4.2 or later, such as z.object({})";
@@ -10,11 +12,37 @@ export function isSchema(value: unknown): boolean {
 export function jsonSchemaOf(option: string, schema: Schema<unknown>): Record<string, unknown> {
   if (!isSchema(schema)) throw new Refusal("invalid_request", `${option}: ${NOT_A_SCHEMA}`);
   try {
-    const { $schema: _, ...shape } = schema["~standard"].jsonSchema.input({ target: "draft-2020-12" });
-    return shape;
+    const options = { target: "draft-2020-12", libraryOptions: { override: loosen } } as const;
+    const { $schema: _, ...shape } = schema["~standard"].jsonSchema.input(options);
+    const { $ref, ...root } = shape;
+    // Providers want an object at the root. A schema with an id is a reference there, and a union has no type.
+    const resolved = $ref === undefined ? undefined : new JsonSchema(shape);
+    return { type: "object", ...(resolved?.target(resolved.root) as object), ...root };
   } catch (error) {
     throw new Refusal("invalid_request", `${option}: ${(error as Error).message}`);
   }
+}
+
+/** Turns into a hint each rule on text that would refuse more in JSON Schema than it does in Zod. */
+function loosen({
+  zodSchema,
+  jsonSchema,
+}: {
+  zodSchema: z.core.$ZodType;
+  jsonSchema: z.core.JSONSchema.BaseSchema;
+}): void {
+  if (jsonSchema.type !== "string") return;
+  const patterns = [zodSchema, ...(zodSchema._zod.def.checks ?? [])].flatMap(
+    ({ _zod }) => (_zod.def as { pattern?: RegExp }).pattern ?? [],
+  );
+  const hints = jsonSchema.format && jsonSchema.format !== "regex" ? [`(format: ${jsonSchema.format})`] : [];
+  delete jsonSchema.format;
+  if (patterns.some(({ flags, source }) => /[imsv]/.test(flags) || !isPattern(source))) {
+    delete jsonSchema.pattern;
+    delete jsonSchema.allOf;
+    hints.push(...patterns.map((pattern) => `(pattern: ${pattern})`));
+  }
+  if (hints.length > 0) jsonSchema.description = [jsonSchema.description ?? [], hints].flat().join(" ");
 }
 
 /** JSON Schema cannot say all that a schema can, such as its refinements and transforms. */
@@ -23,5 +51,10 @@ export async function check<Value>(
   value: unknown,
 ): Promise<{ value?: Value; fault?: string }> {
   const checked = await schema["~standard"].validate(value);
-  return checked.issues ? { fault: checked.issues.map(({ message }) => message).join("; ") } : checked;
+  if (!checked.issues) return checked;
+  const issues = checked.issues.map(({ path = [], message }) => ({
+    path: path.map((step) => (typeof step === "object" ? step.key : step)),
+    message,
+  }));
+  return { fault: describeIssues(issues) };
 }

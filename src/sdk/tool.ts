@@ -1,3 +1,4 @@
+import type { OwnTool } from "../protocol/tool-settings.js";
 import { check, jsonSchemaOf } from "./schema.js";
 import type { Schema, Tool } from "./types.js";
 
@@ -11,15 +12,17 @@ export function tool<Arguments>(definition: {
   run(args: Arguments, signal: AbortSignal): unknown;
 }): Tool {
   const { name, description, parameters, approval = "auto" } = definition;
-  return {
+  const own: OwnTool = {
     name,
     description,
     approval,
     parameters: jsonSchemaOf("parameters", parameters),
+    checksArguments: true,
     async run(args, signal) {
       const { value, fault } = await check(parameters, args);
       if (fault) throw new Error(`the arguments do not fit its schema. ${fault}`);
       return definition.run(value as Arguments, signal);
     },
   };
+  return own;
 }

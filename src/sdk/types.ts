@@ -23,8 +23,12 @@ export interface Schema<Value> {
 }
 
 type Checked<Value> =
-  | { readonly value: Value; readonly issues?: undefined }
-  | { readonly issues: readonly { readonly message: string }[] };
+  { readonly value: Value; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
+
+interface Issue {
+  readonly message: string;
+  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
+}
 
 export interface EngineOptions {
   /** A server's address. Without it, sessions run in this process. */

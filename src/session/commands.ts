@@ -59,9 +59,7 @@ export async function planCommand(
       if (state.pause) return { events: [] };
       return { ...update({ status: "paused", reason: `Paused by ${actor}.` }), stopsReply: "put_off" };
     case "resume":
-      if (statusOf(state) === "running") return { events: [] };
-      refuseIfSpent(state, world);
-      return update({ status: "running" });
+      return resume(state, world, command, actor);
     case "end":
       if (state.end || state.ending) return { events: [] };
       return {
@@ -81,6 +79,16 @@ export async function planCommand(
 
 function update(changes: Omit<DraftOf<"session_update">, "type">): Plan {
   return { events: [{ type: "session_update", ...changes }] };
+}
+
+function resume(state: SessionState, world: World, { text }: CommandOf<"resume">, actor: string): Plan {
+  const said = text === undefined ? [] : [say(state, world, { type: "say", text }, actor)];
+  if (statusOf(state) === "running") {
+    if (text !== undefined) refuseIfEnded(state);
+    return { events: said };
+  }
+  refuseIfSpent(state, world);
+  return { events: [{ type: "session_update", status: "running" }, ...said] };
 }
 
 function approve(state: SessionState, { call_id, allow }: CommandOf<"approve">, actor: string): Plan {
@@ -123,8 +131,12 @@ async function updateBot(
 async function setLimits(
   state: SessionState,
   world: World,
-  { limits: changes }: CommandOf<"set_limits">,
+  { limits: given, from_now }: CommandOf<"set_limits">,
 ): Promise<Plan> {
+  const changes = { ...given };
+  // A reopening counts from zero by itself.
+  const countsOn = !(state.end || state.ending || state.forked);
+  if (from_now && countsOn && changes.max_turns) changes.max_turns += state.turns;
   const limits = { ...state.limits, ...changes };
   const conflict = limitsConflict(limits);
   if (conflict) throw new Refusal("invalid_request", conflict);

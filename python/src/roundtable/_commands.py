@@ -18,7 +18,12 @@ class Say(_Identified, _Relayed):
 
 
 class Bare(_Identified):
-    type: Literal["cancel", "regenerate", "pause", "resume", "end"]
+    type: Literal["cancel", "regenerate", "pause", "end"]
+
+
+class Resume(_Identified):
+    type: Literal["resume"]
+    text: NotRequired[str]
 
 
 class SetGoal(_Identified):
@@ -34,6 +39,7 @@ class SetInstructions(_Identified):
 class SetLimits(_Identified):
     type: Literal["set_limits"]
     limits: dict[str, Any]
+    from_now: NotRequired[bool]
 
 
 class AboutBot(_Identified):
@@ -64,5 +70,15 @@ class UpdateBot(_Identified):
 
 
 Command = (
-    Say | Bare | SetGoal | SetInstructions | SetLimits | AboutBot | Approve | Rewind | AddBot | UpdateBot
+    Say
+    | Bare
+    | Resume
+    | SetGoal
+    | SetInstructions
+    | SetLimits
+    | AboutBot
+    | Approve
+    | Rewind
+    | AddBot
+    | UpdateBot
 )

@@ -115,6 +115,7 @@ class Program:
                 process.kill()
             await process.communicate()
             raise
+        # Whatever the status: `check` prints a roster even if its tools are not in the settings here.
         with suppress(ValueError):
             return json.loads(output)
         raise failure(process.returncode, if_bad_input, errors.decode(errors="replace").strip())

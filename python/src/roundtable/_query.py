@@ -86,30 +86,20 @@ class Query:
         session = await engine.open(options.get("session_id") or "")
         record = await session.record()
         text, status = options.get("text"), record.status
-        if (
-            status == "holding"
-            and text is not None
-            and options.keys() & {"goal", "instructions", "max_turns"}
-        ):
-            # A change would wake the table before the message is in.
-            await session.send({"type": "pause"})
-            status = "paused"
-        if (goal := options.get("goal")) is not None:
-            await session.send({"type": "set_goal", "goal": goal})
+        if (max_turns := options.get("max_turns")) is not None:
+            await session.send({"type": "set_limits", "limits": {"max_turns": max_turns}, "from_now": True})
         if (instructions := options.get("instructions")) is not None:
             await session.send({"type": "set_instructions", "instructions": instructions})
-        if (max_turns := options.get("max_turns")) is not None:
-            await session.send({"type": "set_limits", "limits": {"max_turns": max_turns}})
-        if text is not None and status == "ended":
-            # An ended session takes no message, and once reopened a bot may start before the message is in.
+        if (goal := options.get("goal")) is not None:
+            if status == "holding" and text is not None:
+                # A new goal would lift the hold before the text is in.
+                await session.send({"type": "pause"})
+            await session.send({"type": "set_goal", "goal": goal})
+        if text is not None:
+            await session.send({"type": "resume", "text": text})
+        elif status == "paused":
             await session.send({"type": "resume"})
-            self.session = session
-            await session.send({"type": "say", "text": text, "interrupt": True})
-        elif text is not None:
-            await session.send({"type": "say", "text": text})
         self.session = session
-        if status == "paused":
-            await session.send({"type": "resume"})
         return session, record.last_seq
 
     async def answer(self, session: Session, call: PendingCall) -> None:

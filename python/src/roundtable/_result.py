@@ -44,7 +44,7 @@ def schema_of(model: type[BaseModel]) -> Any:
     """With nested models and enums written out, since not every provider follows a `$ref`."""
     if not (isinstance(model, type) and issubclass(model, BaseModel)):
         raise Refusal("invalid_request", "outcome: must be a subclass of Pydantic's BaseModel")
-    schema = model.model_json_schema()
+    schema = json.loads(json.dumps(model.model_json_schema()), object_hook=loosened)
     definitions = schema.pop("$defs", {})
     recursive: set[str] = set()
 
@@ -62,4 +62,18 @@ def schema_of(model: type[BaseModel]) -> Any:
             return expand(definitions[name], (*within, name)) | expanded
         return expanded
 
-    return expand(schema) | ({"$defs": definitions} if recursive else {})
+    # A union of models names no type.
+    return {"type": "object"} | expand(schema) | ({"$defs": definitions} if recursive else {})
+
+
+def loosened(node: dict[str, Any]) -> dict[str, Any]:
+    """Leaves patterns and formats to Pydantic, which accepts more by them than the server would."""
+    if node.get("type") == "string":
+        hints = [f"({key}: {node.pop(key)})" for key in ("format", "pattern") if key in node]
+        if hints:
+            node["description"] = " ".join([node.get("description", ""), *hints]).strip()
+    elif node.get("type") == "object" and "patternProperties" in node:
+        for pattern, values in node.pop("patternProperties").items():
+            node["additionalProperties"] = values
+            node["propertyNames"] = node.get("propertyNames", {}) | {"description": f"(pattern: {pattern})"}
+    return node

@@ -10,6 +10,10 @@ export const BREAK = "\n\n";
 
 const labelOf = (speaker: string): string => `**${speaker}:**`;
 
+/** A fence, heading, list, quote, table, rule, formula or HTML: Markdown that counts only at the start of a line. */
+const BLOCK = /^\s*(```|~~~|(#+|[-+*]|\d+[.)])\s|[>|<]|---|___|\*\*\*\s|\$\$)/;
+const MAY_BECOME_BLOCK = /^[\s\d`~#*+_.)$-]*$/;
+
 /**
  * Several turns as one message, and back again. A turn is a paragraph that starts with a bot's label, and a note
  * of ours has the host's. A paragraph within a turn that looks like either is indented by one space.
@@ -21,14 +25,15 @@ export class Script {
     this.speakers = [...bots.map(({ name }) => name), HOST];
   }
 
-  /** While a turn is `unfinished`, an ending that may yet become a label is kept back. */
+  /** While a turn is `unfinished`, a start that may yet become a block is kept back, as is an ending that may become a label. */
   write({ speaker, text }: Turn, unfinished = false): string {
-    const paragraphs = text.split(/(?<=\n\n)/);
+    if (unfinished && MAY_BECOME_BLOCK.test(text)) return labelOf(speaker);
+    const paragraphs = `${labelOf(speaker)}${BLOCK.test(text) ? BREAK : " "}${text}`.split(/(?<=\n\n)/);
     const last = paragraphs.length > 1 ? (paragraphs.at(-1) as string).replace(/^ +/, "") : undefined;
     if (unfinished && last !== undefined && this.speakers.some((name) => labelOf(name).startsWith(last)))
       paragraphs.pop();
     const safe = paragraphs.map((part, index) => (index > 0 && this.looksLabelled(part) ? ` ${part}` : part));
-    return `${labelOf(speaker)} ${safe.join("")}`;
+    return safe.join("");
   }
 
   /** The turns in a message, without our notes. What comes before any label is `unlabelled`'s. */
