@@ -1,9 +1,11 @@
-import { nameKey } from "../protocol/names.js";
+import { HOST, nameKey } from "../protocol/names.js";
 import { NOTE_MARK } from "../protocol/transcript.js";
 import { readLabel } from "./labels.js";
 
 const ECHOED_NOTE = `${NOTE_MARK}Your turn,`;
 const ANNOUNCES_LIST = /[:：][*_]*$|^#{1,6} |^\*\*[^*]+\*\*$/;
+/** After `Host:`, a word such as `db2.internal` names a machine. */
+const ADDRESS = /^`?(localhost|[\w-]+\.[\w-]{2}|[a-z][\w-]*\d|\d+\.\d+\.)/;
 const FENCE = /^\s*(```|~~~)/;
 
 /**
@@ -61,6 +63,11 @@ export class ReplyFilter {
       if (label.kind === "unsure") return "";
       if (start.startsWith(ECHOED_NOTE)) return this.stop();
       if (label.kind === "text") break;
+      if (label.name === nameKey(HOST)) {
+        const rest = start.slice(label.length).trim();
+        if (!whole && !/\s/.test(rest)) return "";
+        if (ADDRESS.test(rest)) break;
+      }
       this.labelled = true;
       if (this.list !== "none") break;
       const opensAsItself = !this.started && this.own.includes(label.name);

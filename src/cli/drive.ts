@@ -1,3 +1,4 @@
+import { networkInterfaces } from "node:os";
 import type { Settings } from "../config/settings.js";
 import type { Engine } from "../engine/engine.js";
 import type { Room } from "../engine/room.js";
@@ -6,7 +7,7 @@ import { Refusal } from "../protocol/errors.js";
 import type { SessionState } from "../protocol/state.js";
 import type { Invitation } from "./chat/slash-commands.js";
 import { sit } from "./sit.js";
-import { prepareAloud, startRuntime } from "./startup.js";
+import { prepareAloud, type Role, startRuntime } from "./startup.js";
 
 export interface DriveFlags {
   config?: string;
@@ -25,8 +26,13 @@ type Opener = (
 ) => Promise<{ room: Room; name: string }>;
 
 /** Drives one session from this terminal, as `run` and `resume` do. Gives the exit status. */
-export async function drive(settings: Settings, flags: DriveFlags, open: Opener): Promise<number> {
-  const runtime = await startRuntime(settings);
+export async function drive(
+  settings: Settings,
+  flags: DriveFlags,
+  role: Role,
+  open: Opener,
+): Promise<number> {
+  const runtime = await startRuntime(settings, role);
   let door: Door | undefined;
   try {
     // The port is taken first: a download is a long time to wait before hearing that it is in use.
@@ -58,7 +64,8 @@ interface Door {
 async function openDoor(runtime: Runtime, settings: Settings): Promise<Door> {
   const { startServer } = await import("../server/server.js");
   const { inviteUrl } = await import("../server/routes/invites.js");
-  const { url, close } = await startServer({ ...runtime, settings, rosters: async () => new Map() });
+  const { url: bound, close } = await startServer({ ...runtime, settings, rosters: async () => new Map() });
+  const url = bound.replace(/(?<=\/\/)(0\.0\.0\.0|\[::\])/, () => nameForOthers(settings));
   return {
     close,
     howToJoin({ state }) {
@@ -71,4 +78,12 @@ async function openDoor(runtime: Runtime, settings: Settings): Promise<Door> {
       return inviteUrl(url, room.state.id, (await runtime.engine.invites.create(room, invitation)).token);
     },
   };
+}
+
+/** A server that listens on every address has none of its own to put in a link. */
+function nameForOthers({ allowedHosts }: Settings): string {
+  const outward = Object.values(networkInterfaces())
+    .flat()
+    .find((one) => one?.family === "IPv4" && !one.internal);
+  return allowedHosts[0] ?? outward?.address ?? "127.0.0.1";
 }

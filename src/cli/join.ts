@@ -14,6 +14,9 @@ import type { Invitation } from "./chat/slash-commands.js";
 /** How long a script waits for a lost server. A person at a terminal decides that for themselves. */
 const PATIENCE_SECONDS = 60;
 
+/** Lines that were piped in may be read only after the replay of a session that has ended. */
+const LAST_LINES_MS = 200;
+
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
 /** Shows a live session until it ends or the person leaves. Resolves to the exit status. */
@@ -26,6 +29,7 @@ export async function join(address: string, flags: { name?: string; config?: str
   let awaitedSeq = 0;
   let replayEnd = 0;
   let inputEnded = false;
+  let unsaid = false;
   let offline = false;
   let patience: NodeJS.Timeout | undefined;
   let settle: (outcome: number | InputError) => void;
@@ -61,7 +65,10 @@ export async function join(address: string, flags: { name?: string; config?: str
     }
     chat = openChat({
       async send(command) {
-        const { seq = 0 } = await client.send(command);
+        const { seq = 0 } = await client.send(command).catch((error: unknown) => {
+          unsaid ||= command.type === "say" && !process.stdin.isTTY;
+          throw error;
+        });
         awaitedSeq = Math.max(awaitedSeq, seq);
       },
       onInputEnd() {
@@ -88,11 +95,13 @@ export async function join(address: string, flags: { name?: string; config?: str
   function leaveIfDone(): void {
     if (state.seq < awaitedSeq) return;
     const status = statusOf(state);
-    if (status === "ended" || (inputEnded && status !== "running")) leave();
+    if (status === "running") return;
+    if (inputEnded || (status === "ended" && process.stdin.isTTY)) leave();
+    else if (status === "ended") setTimeout(leave, LAST_LINES_MS).unref();
   }
 
   function leave(): void {
-    finish(0);
+    finish(unsaid ? 2 : 0);
   }
 
   function fail(message: string): void {

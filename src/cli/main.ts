@@ -83,6 +83,7 @@ withSettings(program.command("list"))
 withSeat(program.command("resume"))
   .description("carry on a stored session in this terminal")
   .argument("<id>", "the session's id, as list shows it")
+  .option("--limit <key=value>", "change a limit first, as in max_cost_usd=2", collect)
   .action(async (id, flags) => {
     process.exitCode = await (await import("./resume.js")).resume(id, flags);
   });
@@ -136,6 +137,18 @@ withSettings(program.command("info"))
 function isBadInput(error: unknown): boolean {
   return error instanceof InputError || (error instanceof Refusal && REFUSALS[error.code] < 500);
 }
+
+// A reader such as `head` may leave when it has had enough. Any other lost output is a failure, whatever the command made of it.
+let outputLost = false;
+process.stdout.on("error", ({ code, message }: NodeJS.ErrnoException) => {
+  if (code === "EPIPE" || outputLost) return;
+  outputLost = true;
+  process.stderr.write(`Cannot write the output: ${message}\n`);
+});
+process.stderr.on("error", () => {});
+process.on("exit", () => {
+  if (outputLost) process.exitCode = 1;
+});
 
 try {
   await program.parseAsync();

@@ -1,3 +1,4 @@
+import { InputError } from "../config/input-error.js";
 import type { Settings } from "../config/settings.js";
 import { untilRest } from "../engine/follow.js";
 import type { Attachment } from "../protocol/attachments.js";
@@ -8,13 +9,14 @@ import type { Roster } from "../protocol/roster.js";
 import type { SessionState } from "../protocol/state.js";
 import { addUsage, NO_USAGE } from "../protocol/usage.js";
 import { type Expectation, unmet } from "./expect.js";
+import { failureOf } from "./failure.js";
 import { progressBar } from "./progress.js";
-import { onStopSignal, prepareAloud, startRuntime, tell } from "./startup.js";
+import { onStopSignal, prepareAloud, type Role, startRuntime, tell } from "./startup.js";
 
 const RUNS_AT_ONCE = 4;
 const TALLY_VALUES = 8;
 
-interface Experiment {
+interface Experiment extends Pick<Role, "defaults"> {
   roster: Roster;
   attachments: Attachment[];
   runs: number;
@@ -26,8 +28,9 @@ type Result = Pick<SessionState, "usage"> & Partial<NonNullable<SessionState["en
 
 /** Runs a roster many times with nobody at the table, a line for each and then a tally. Gives the exit status. */
 export async function repeat(settings: Settings, experiment: Experiment): Promise<number> {
-  const { roster, attachments, runs, expectations, json } = experiment;
-  const runtime = await startRuntime(settings);
+  const { roster, attachments, runs, expectations, json, defaults } = experiment;
+  if (!roster.topic) throw new InputError("--repeat runs with nobody at the table, so it needs a topic");
+  const runtime = await startRuntime(settings, { defaults });
   const { engine } = runtime;
   const stop = new AbortController();
   const show = progressBar(process.stderr, (count) => `${count} runs`);
@@ -39,12 +42,14 @@ export async function repeat(settings: Settings, experiment: Experiment): Promis
     const room = await engine.room(
       await engine.create({ ...roster, seed }, { attachments, unattended: true }),
     );
-    await untilRest(room, stop.signal).catch(() =>
-      room.submit({ name: HOST, role: "host" }, { type: "pause" }),
-    );
-    const { id: session_id, end, pause, usage, outcomeFault } = room.state;
+    await untilRest(room, stop.signal)
+      .catch(() => room.submit({ name: HOST, role: "host" }, { type: "pause" }))
+      .catch((error: unknown) => {
+        if (!room.state.end && !room.state.ending) throw error;
+      });
+    const { id: session_id, end, pause, usage } = room.state;
     if (!end && !pause?.error) return;
-    const result = { ...end, error: (pause?.error ?? outcomeFault)?.message, usage };
+    const result = { ...end, error: failureOf(room.state), usage };
     results.push(result);
     const text = `${run}  ${session_id}  ${end?.cause ?? "failed"}  ${end?.outcome ? JSON.stringify(end.outcome) : (end?.outcome_error ?? end?.reason ?? result.error)}`;
     if (process.stderr.isTTY) process.stderr.write("\r\x1b[K");
@@ -59,6 +64,7 @@ export async function repeat(settings: Settings, experiment: Experiment): Promis
   try {
     await prepareAloud(runtime, settings, roster);
     onStopSignal(() => stop.abort());
+    process.stdout.on("error", () => stop.abort());
     show({ label: "Running", done: 0, total: runs });
     const lanes = Array.from({ length: (await runtime.isParallel(roster)) ? RUNS_AT_ONCE : 1 }, async () => {
       while (started < runs && !stop.signal.aborted) await runOne(++started);

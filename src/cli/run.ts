@@ -35,10 +35,13 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   if (runs && flags.port !== undefined)
     throw new InputError("--repeat runs with nobody at the table, so it takes no --port");
   const attachments = await readAttachments(flags.attach);
-  if (runs) return repeat(settings, { roster, attachments, runs, expectations, json: flags.json });
+  const { models } = settings;
+  const defaults =
+    flags.provider || flags.model ? { provider: models.provider, model: models.model } : undefined;
+  if (runs) return repeat(settings, { defaults, roster, attachments, runs, expectations, json: flags.json });
 
   let room: Room | undefined;
-  const status = await drive(settings, flags, async (engine, prepare) => {
+  const status = await drive(settings, flags, { defaults }, async (engine, prepare) => {
     await prepare(roster);
     room = await engine.room(await engine.create(roster, { attachments }));
     return { room, name };

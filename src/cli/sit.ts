@@ -6,6 +6,7 @@ import { describeIssues, Refusal } from "../protocol/errors.js";
 import type { Frame } from "../protocol/frames.js";
 import { findByName, Name } from "../protocol/names.js";
 import { type ChatOptions, openChat } from "./chat/index.js";
+import { failureOf } from "./failure.js";
 import { onStopSignal, tell } from "./startup.js";
 
 /** The name given, or else the user's login name where that is free. */
@@ -62,8 +63,7 @@ export function sit(
     const finishIfOver = (): void => {
       const { end, pause } = room.state;
       if (!caughtUp || leaving) return;
-      if (end) finish(room.state.outcomeFault ? 1 : 0);
-      else if (pause && !inputOpen && room.unattended) finish(pause.error ? 1 : 0);
+      if (end || (pause && !inputOpen && room.unattended)) finish(failureOf(room.state) ? 1 : 0);
     };
     const show = (frame: Frame): void => {
       chat.show(frame);

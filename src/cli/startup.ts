@@ -1,19 +1,21 @@
 import pino from "pino";
 import type { Settings } from "../config/settings.js";
-import { openRuntime, type Runtime } from "../engine/runtime.js";
+import { openRuntime, type Runtime, type RuntimeOptions } from "../engine/runtime.js";
 import { plain } from "../protocol/plain.js";
 import type { SessionState } from "../protocol/state.js";
 import { modelsOf } from "../session/affordable.js";
 import { progressBar } from "./progress.js";
 
+export type Role = Pick<RuntimeOptions, "redisUrl" | "defaults" | "overruled">;
+
 /** The runtime, with its log and its progress on standard error. */
-export function startRuntime(settings: Settings, node: { redisUrl?: string } = {}): Promise<Runtime> {
+export function startRuntime(settings: Settings, role: Role = {}): Promise<Runtime> {
   return openRuntime(settings, {
     log: pino({ level: settings.logLevel }, pino.destination({ fd: 2, sync: true })),
     onDownload: progressBar(),
     onIndexing: progressBar(process.stderr, (count) => `${count} documents`),
     onWarning: tell,
-    ...node,
+    ...role,
   });
 }
 

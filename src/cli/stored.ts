@@ -7,20 +7,29 @@ import { EXPORTS } from "./export-formats.js";
 
 const LIST_PAGE = 200;
 
-/** Prints what `write` gives, at the reader's pace. */
-async function printFromArchive(
+export async function withArchive<Result>(
   config: string | undefined,
-  write: (archive: Archive) => AsyncIterable<string>,
-): Promise<void> {
+  read: (archive: Archive) => Promise<Result>,
+): Promise<Result> {
   const store = await Store.open(await loadSettings({ flags: { config } }));
   try {
-    await pipeline(write(new Archive(store)), process.stdout, { end: false });
-  } catch (error) {
-    // The reader, such as `head`, has had enough.
-    if ((error as NodeJS.ErrnoException).code !== "EPIPE") throw error;
+    return await read(new Archive(store));
   } finally {
     await store.close();
   }
+}
+
+/** Prints what `write` gives, at the reader's pace. */
+function printFromArchive(
+  config: string | undefined,
+  write: (archive: Archive) => AsyncIterable<string>,
+): Promise<void> {
+  return withArchive(config, (archive) =>
+    pipeline(write(archive), process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
+      // A failed write is dealt with where every command's is.
+      if (error.syscall !== "write") throw error;
+    }),
+  );
 }
 
 export function list(flags: { config?: string; json?: boolean }): Promise<void> {

@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { Refusal } from "../protocol/errors.js";
 import type { SessionEvent, Status } from "../protocol/events.js";
 import { apply, emptyState, type SessionState } from "../protocol/fold.js";
+import type { SessionDefaults } from "../protocol/model-settings.js";
 import type { SessionSummary, Store } from "../store/store.js";
 
 /** Events read at once. It bounds what a reader holds in memory, and how long others wait behind it. */
@@ -37,6 +38,11 @@ export class Archive {
     const sessions = rows.slice(0, page.limit);
     const last = rows.length > page.limit ? sessions.at(-1) : undefined;
     return { sessions, next_cursor: last ? `${last.created_at}_${last.id}` : null };
+  }
+
+  async defaults(id: string): Promise<SessionDefaults | undefined> {
+    const [start] = await this.store.events(id, 0, 1);
+    return start?.type === "session_start" ? start.defaults : undefined;
   }
 
   page(id: string, after: number): Promise<SessionEvent[]> {

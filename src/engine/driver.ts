@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../protocol/errors.js";
 import type { Frame } from "../protocol/frames.js";
+import { type SessionDefaults, withDefaults } from "../protocol/model-settings.js";
 import type { SessionState } from "../protocol/state.js";
 import { ownershipLost } from "../session/journal.js";
 import { Session } from "../session/session.js";
@@ -17,6 +18,10 @@ export interface DriverParts {
   store: Store;
   archive: Archive;
   world: Omit<World, "audience" | "emit" | "onLost">;
+  /** The model flags that hold for a session here. */
+  defaultsOf(state: SessionState): SessionDefaults | undefined;
+  /** Whether a running session that nobody drives may be carried on here unasked. */
+  adopts(id: string): Promise<boolean>;
   showThinking: boolean;
   /** How long a session with no client and nothing to do stays in memory. */
   idleMs: number;
@@ -123,13 +128,20 @@ export class Driver implements Hosting {
   }
 
   private start(state: SessionState, log: OwnedLog, loaded: boolean, elsewhere?: Elsewhere): Room<Session> {
-    const { world, observe, archive, showThinking } = this.parts;
+    const { world, observe, archive, showThinking, defaultsOf } = this.parts;
+    const modelFor: World["modelFor"] = (choice) => world.modelFor(withDefaults(choice, defaultsOf(state)));
     const room = new Room(state, { archive, showThinking, elsewhere }, (own: Room) => {
       const emit = (frame: Frame): void => {
         observe(state, frame);
         own.emit(frame);
       };
-      const around = { ...world, emit, audience: () => own.audience(), onLost: () => this.drop(own) };
+      const around = {
+        ...world,
+        modelFor,
+        emit,
+        audience: () => own.audience(),
+        onLost: () => this.drop(own),
+      };
       return new Session(state, log, around, loaded);
     });
     room.stage.nudge();
@@ -148,7 +160,7 @@ export class Driver implements Hosting {
 
   private async adopt(): Promise<void> {
     for (const id of await this.parts.store.claimable(this.owner)) {
-      if (this.rooms.peek(id)) continue;
+      if (this.rooms.peek(id) || !(await this.parts.adopts(id))) continue;
       // Another process may get there first, which is a refusal and no trouble.
       await this.room(id).catch(
         (error: unknown) => error instanceof Refusal || this.parts.world.onFault(error),

@@ -7,6 +7,7 @@ import { type Ceilings, spentBudget, withinCeilings } from "../protocol/budget.j
 import { Refusal } from "../protocol/errors.js";
 import type { Draft } from "../protocol/events.js";
 import { type SessionState, statusOf } from "../protocol/fold.js";
+import type { SessionDefaults } from "../protocol/model-settings.js";
 import type { Roster } from "../protocol/roster.js";
 import type { TurnOrder } from "../protocol/turn-order.js";
 import { modelsOf, refuseUnusableModels } from "../session/affordable.js";
@@ -40,6 +41,10 @@ export interface EngineOptions {
   ceilings?: Ceilings;
   dailyCostUsd?: number;
   turnOrder?: TurnOrder;
+  /** Stored with each new session. */
+  defaults?: SessionDefaults;
+  /** A session whose stored defaults give way to this process's settings. */
+  overruled?: string;
   /** How long a session with no client and nothing to do stays in memory. */
   idleMs?: number;
   /** Makes this process one node of several. */
@@ -131,7 +136,7 @@ export class Engine {
     await refuseUnusableModels(this.world, modelsOf(roster), limits);
     const reached = this.dailyCap?.reached;
     if (reached) throw new Refusal("budget_spent", reached);
-    const drafts = opening(roster, newId(), setting);
+    const drafts = opening(roster, newId(), { ...setting, defaults: this.options.defaults });
     const { state } = newLog("", "", drafts);
     for (const bot of state.bots) await refuseUnfitBot(this.world, state, bot);
     const collections = roster.bots.flatMap(({ knowledge = [] }) => knowledge);
@@ -187,7 +192,13 @@ export class Engine {
       if ("session_id" in frame) this.dailyCap?.count(frame);
       this.options.observe?.(state, frame);
     };
-    const parts = { store, archive, world, invites, showThinking, idleMs, observe };
+    const parts = {
+      ...{ store, archive, world, invites, showThinking, idleMs, observe },
+      defaultsOf: ({ id, defaults }: SessionState) => (id === this.options.overruled ? undefined : defaults),
+      // The mock would write canned replies into a real conversation.
+      adopts: async (id: string) =>
+        !this.options.defaults?.mock || (await archive.defaults(id))?.mock === true,
+    };
     if (redisUrl === undefined) return new Driver(parts);
     const cluster = await (await import("./cluster/cluster.js")).Cluster.open(redisUrl, parts);
     this.redis = cluster.redis;

@@ -13,7 +13,8 @@ import { Tools } from "../tools/tools.js";
 import { Archive } from "./archive.js";
 import { Engine, type EngineOptions } from "./engine.js";
 
-export interface RuntimeOptions extends Pick<EngineOptions, "idleMs" | "turnOrder" | "redisUrl"> {
+export interface RuntimeOptions
+  extends Pick<EngineOptions, "idleMs" | "turnOrder" | "redisUrl" | "defaults" | "overruled"> {
   log: Logger;
   /** A program's own, beside those of the settings. */
   tools?: Pick<ToolSettings, "servers" | "functions">;
@@ -60,7 +61,9 @@ export async function openRuntime(settings: Settings, options: RuntimeOptions): 
   });
   const observe = telemetry?.observe;
   const parts = { store, models, toolbox, library, log, observe, turnOrder: options.turnOrder };
-  const tuning = { showThinking, ceilings, dailyCostUsd, idleMs, redisUrl: options.redisUrl };
+  const { redisUrl, overruled } = options;
+  const defaults = settings.models.mock ? { mock: true as const } : options.defaults;
+  const tuning = { showThinking, ceilings, dailyCostUsd, idleMs, redisUrl, defaults, overruled };
   engine = await Engine.open({ ...parts, ...tuning }).catch(async (error: unknown) => {
     await store.close();
     throw error;

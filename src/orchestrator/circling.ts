@@ -14,13 +14,17 @@ const COURTESY_MAX_WORDS = 12;
 /** Whether the bots have done nothing but repeat themselves or trade courtesies since a few turns. */
 export function isCircling(state: SessionState): boolean {
   if (state.streak < STALE_REPLIES) return false;
-  const recent = state.messages.slice(-Math.min(state.streak, STALE_REPLIES + MEMORY));
+  const recent = state.messages.slice(
+    -Math.min(state.streak, STALE_REPLIES + Math.max(MEMORY, state.bots.length)),
+  );
   const replies = recent.filter((message) => message.from === "bot" && saidAloud(message));
   if (replies.length < STALE_REPLIES) return false;
   for (let index = replies.length - 1; index >= replies.length - STALE_REPLIES; index--) {
     const reply = replies[index] as Message;
-    if (!isCourtesy(reply) && !replies.slice(0, index).some((earlier) => repeats(reply, earlier)))
-      return false;
+    const before = replies.slice(0, index);
+    // A bot's first words are its own, like a vote, even where others have said the same.
+    const heard = before.some(({ speaker }) => speaker === reply.speaker);
+    if (!isCourtesy(reply) && !(heard && before.some((earlier) => repeats(reply, earlier)))) return false;
   }
   return true;
 }

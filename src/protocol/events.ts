@@ -69,6 +69,11 @@ export const SessionEvent = z.discriminatedUnion("type", [
     roster: z.object({ ...Roster.shape, bots: z.array(ShownBot) }),
     attachments: z.array(Attachment).optional(),
     unattended: z.literal(true).optional().describe("A program started it, and no person is expected."),
+    defaults: z
+      .object({ provider: z.string(), model: z.string(), mock: z.literal(true) })
+      .partial()
+      .optional()
+      .describe("The model flags that it began with, and keeps."),
     forked_from: z.object({ session_id: z.string(), message_id: z.string().optional() }).optional(),
   }),
   z.object({

@@ -102,6 +102,7 @@ function start(state: SessionState, event: EventOf<"session_start">): void {
   state.unattended = unattended;
   state.id = session_id;
   state.roster = roster;
+  state.defaults = event.defaults;
   state.goal = roster.goal ?? null;
   state.instructions = roster.instructions ?? null;
   state.limits = roster.limits;

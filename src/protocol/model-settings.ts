@@ -57,3 +57,14 @@ export interface ModelChoice {
   provider?: string;
   model?: string;
 }
+
+/** What was chosen for one session as it began. It comes before the settings of whichever process drives it later. */
+export interface SessionDefaults extends ModelChoice {
+  mock?: true;
+}
+
+export function withDefaults(choice: ModelChoice, defaults: SessionDefaults = {}): ModelChoice {
+  if (defaults.mock) return { provider: "mock" };
+  const provider = choice.provider ?? defaults.provider;
+  return { provider, model: choice.model ?? (provider === defaults.provider ? defaults.model : undefined) };
+}

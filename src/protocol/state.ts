@@ -1,6 +1,7 @@
 import type { Attachment } from "./attachments.js";
 import type { Fault } from "./errors.js";
 import type { Citation, DecidedBy, EventOf, ReplyStatus, ShownBot, Status } from "./events.js";
+import type { SessionDefaults } from "./model-settings.js";
 import type { Limits } from "./roster.js";
 import { NO_USAGE, type Usage } from "./usage.js";
 
@@ -57,6 +58,7 @@ export interface SessionState {
   seq: number;
   /** The roster as the session started; `goal`, `instructions`, `limits` and `bots` are as they are now. */
   roster: EventOf<"session_start">["roster"];
+  defaults?: SessionDefaults;
   goal: string | null;
   instructions: string | null;
   limits: Limits;

@@ -26,7 +26,8 @@ function forGuests(frame: Frame): Frame | undefined {
     case "thinking":
       return undefined;
     case "session_start": {
-      const { orchestrator: _, bots, ...roster } = frame.roster;
+      // A variable may fill a part of a persona.
+      const { orchestrator: _, vars: __, bots, ...roster } = frame.roster;
       return { ...frame, roster: { ...roster, bots: bots.map(withoutPersona) } };
     }
     case "decision":

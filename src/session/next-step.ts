@@ -42,9 +42,10 @@ export function nextStep(state: SessionState, world: World): Step {
     return { kind: "record", events: [{ type: "session_end", cause: "budget", reason: spent }] };
   }
 
+  // The last turn before a rule stops the talk may be the one that reached the goal.
+  const goalIsUnchecked = !spent && mayEnd(state) && state.turnsSinceGoalCheck > 0;
   if (limits.max_turns !== null && state.turns >= limits.max_turns) {
-    // The last turn may be the one that reached the goal.
-    if (!spent && mayEnd(state) && state.turnsSinceGoalCheck > 0) return { kind: "check_goal" };
+    if (goalIsUnchecked) return { kind: "check_goal" };
     const reason = `Reached the limit of ${limits.max_turns} turn${limits.max_turns === 1 ? "" : "s"}.`;
     return { kind: "record", events: [{ type: "session_end", cause: "max_turns", reason }] };
   }
@@ -58,9 +59,10 @@ export function nextStep(state: SessionState, world: World): Step {
   const orchestrated = roster.turn_order === "orchestrated";
   if (!orchestrated && mayEnd(state) && roundIsOver(state)) return { kind: "check_goal" };
 
-  if (isCircling(state)) return hold("The bots are repeating themselves.");
-  if (!unattended && limits.max_streak && state.streak >= limits.max_streak) {
-    return hold("It is a person's turn to speak.");
+  const circling = isCircling(state);
+  if (circling || (!unattended && limits.max_streak && state.streak >= limits.max_streak)) {
+    if (goalIsUnchecked) return { kind: "check_goal" };
+    return hold(circling ? "The bots are repeating themselves." : "It is a person's turn to speak.");
   }
 
   if (orchestrated) return { kind: "decide" };

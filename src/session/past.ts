@@ -3,6 +3,7 @@ import type { Draft, DraftOf } from "../protocol/events.js";
 import type { Message, SessionState } from "../protocol/state.js";
 import { NO_USAGE } from "../protocol/usage.js";
 import { isParty } from "../protocol/visibility.js";
+import { calledOn } from "./say.js";
 
 function messageById(state: SessionState, id: string): Message {
   const message = state.messages.findLast(({ message_id }) => message_id === id);
@@ -42,6 +43,9 @@ export function forkOf(
   message_id?: string,
 ): (Draft & { at?: string; actor?: string })[] {
   const through = message_id === undefined ? state.seq : messageById(state, message_id).seq;
+  const kept = state.messages.filter((message) => message.seq <= through && message !== state.open?.message);
+  // The copied replies that follow it take their bots off the floor again.
+  const asking = kept.findLast(({ from }) => from === "person");
   const roster = {
     ...state.roster,
     goal: state.goal ?? undefined,
@@ -54,31 +58,36 @@ export function forkOf(
       type: "session_start",
       roster,
       attachments: state.attachments.length > 0 ? state.attachments : undefined,
+      defaults: state.defaults,
       forked_from: { session_id: state.id, message_id },
       actor,
     },
     ...state.bots
       .filter(({ muted }) => muted)
       .map(({ name }): Draft => ({ type: "session_update", bot_changed: { name, muted: true } })),
-    ...state.messages
-      .filter((message) => message.seq <= through && message !== state.open?.message)
-      .flatMap(copyOf),
+    ...kept.flatMap((message) => [
+      ...roundMark(state, message),
+      ...copyOf(message, message === asking ? calledOn(state, message.text, message.to) : undefined),
+    ]),
     { type: "session_update", status: "paused", reason: `Forked from ${state.id}.`, actor },
   ];
 }
 
-function copyOf({
-  message_id,
-  speaker,
-  text,
-  to,
-  at,
-  status,
-  citations,
-  model = "unknown",
-}: Message): (Draft & { at: string })[] {
+/** What makes a round go on from a turn that is only retold. */
+export function roundMark(
+  { roster, bots }: SessionState,
+  { speaker, to }: Pick<Message, "speaker" | "to">,
+): Draft[] {
+  if (roster.turn_order !== "round_robin" || to || !bots.some(({ name }) => name === speaker)) return [];
+  return [{ type: "decision", action: "select_speaker", bot_name: speaker, by: "turn_order" }];
+}
+
+function copyOf(
+  { message_id, speaker, text, to, at, status, citations, model = "unknown" }: Message,
+  mentions?: string[],
+): (Draft & { at: string })[] {
   const head = { message_id, speaker, to, at };
-  if (status === undefined) return [{ type: "message", ...head, text }];
+  if (status === undefined) return [{ type: "message", ...head, text, mentions }];
   return [
     { type: "turn_start", ...head },
     { type: "complete", ...head, text, status, model, citations, usage: NO_USAGE },

@@ -3,7 +3,7 @@ import type { CommandOf } from "../protocol/commands.js";
 import { Refusal } from "../protocol/errors.js";
 import type { DraftOf } from "../protocol/events.js";
 import { nameKey, sameName } from "../protocol/names.js";
-import type { Seat, SessionState } from "../protocol/state.js";
+import type { SessionState } from "../protocol/state.js";
 import type { World } from "./world.js";
 
 /** A person's message, aloud or whispered, with the bots that it hands the floor to. */
@@ -21,12 +21,7 @@ export function say(
   };
   if (command.to === undefined) return message;
   const to = [...new Set([command.to].flat().map((name) => recipient(state, world, name)))];
-  // An @name inside a whisper calls on nobody: that bot could not hear the call.
-  return {
-    ...message,
-    to,
-    mentions: unmuted(to.flatMap((name) => state.bots.filter((bot) => bot.name === name))),
-  };
+  return { ...message, to, mentions: calledOn(state, command.text, to) };
 }
 
 export function messageFrom(
@@ -35,10 +30,13 @@ export function messageFrom(
   speaker: string,
   text: string,
 ): DraftOf<"message"> {
-  return { type: "message", message_id, speaker, text, mentions: unmuted(mentionedBots(state, text)) };
+  return { type: "message", message_id, speaker, text, mentions: calledOn(state, text) };
 }
 
-function unmuted(bots: Seat[]): string[] | undefined {
+/** The bots that a message hands the floor to. An @name inside a whisper calls on nobody: that bot could not hear it. */
+export function calledOn(state: SessionState, text: string, to?: string[]): string[] | undefined {
+  const bots =
+    to?.flatMap((name) => state.bots.filter((bot) => bot.name === name)) ?? mentionedBots(state, text);
   const names = bots.filter((bot) => !bot.muted).map((bot) => bot.name);
   return names.length > 0 ? names : undefined;
 }

@@ -4,6 +4,7 @@ import { HOST } from "../protocol/names.js";
 import type { Roster } from "../protocol/roster.js";
 import type { Message } from "../protocol/state.js";
 import { addUsage, NO_USAGE } from "../protocol/usage.js";
+import { roundMark } from "./past.js";
 import { messageFrom } from "./say.js";
 
 /** The command behind an event. */
@@ -35,19 +36,20 @@ export function newLog(
 /** Something that was said before the session began. Only a `fresh` line's mentions are still to be answered. */
 export type PastLine = Pick<Message, "speaker" | "from" | "text"> & { fresh?: boolean };
 
-export type Setting = Pick<EventOf<"session_start">, "attachments" | "unattended"> & {
+export type Setting = Pick<EventOf<"session_start">, "attachments" | "unattended" | "defaults"> & {
   /** Stands in the topic's place. */
   history?: PastLine[];
 };
 
 /** How a session on this roster begins. */
 export function opening(roster: Roster, topicId: string, setting: Setting = {}): Draft[] {
-  const { attachments, unattended, history } = setting;
+  const { attachments, unattended, defaults, history } = setting;
   const start: Draft = {
     type: "session_start",
     roster,
     attachments: attachments?.length ? attachments : undefined,
     unattended,
+    defaults,
   };
   if (history) return [start, ...retold(newLog("", "", [start]).state, topicId, history)];
   if (!roster.topic) return [start];
@@ -62,14 +64,11 @@ function retold(table: SessionState, idPrefix: string, history: PastLine[]): Dra
       return [
         fresh ? messageFrom(table, head.message_id, speaker, text) : { type: "message", ...head, text },
       ];
-    const turn: Draft[] = [
+    return [
+      ...roundMark(table, head),
       { type: "turn_start", ...head },
       { type: "complete", ...head, text, status: "ok", model: "unknown", usage: NO_USAGE },
     ];
-    // The round goes on from where it had got to.
-    if (table.roster.turn_order === "round_robin")
-      turn.unshift({ type: "decision", action: "select_speaker", bot_name: speaker, by: "turn_order" });
-    return turn;
   });
   // Whoever brings a history that ends in the bots' words is asking them for more.
   return history.at(-1)?.from === "bot" ? [...drafts, { type: "session_update", status: "running" }] : drafts;

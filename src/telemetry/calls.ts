@@ -1,7 +1,7 @@
 import type { Attributes } from "@opentelemetry/api";
 import type { SessionEvent } from "../protocol/events.js";
 import { seatOf } from "../protocol/fold-talk.js";
-import type { ModelChoice } from "../protocol/model-settings.js";
+import { type ModelChoice, withDefaults } from "../protocol/model-settings.js";
 import { modelChoice } from "../protocol/roster.js";
 import type { SessionState } from "../protocol/state.js";
 import type { Usage } from "../protocol/usage.js";
@@ -17,18 +17,19 @@ export interface PaidCall {
 }
 
 export function paidCall(state: SessionState, event: SessionEvent, modelOf: ModelOf): PaidCall | undefined {
-  const { roster, open } = state;
+  const { roster, open, defaults } = state;
+  const idOf = (own?: ModelChoice): string => modelOf(withDefaults(modelChoice(roster, own), defaults));
   switch (event.type) {
     case "complete":
       return call("reply", event.model, event.usage);
     case "spend":
       return call(event.purpose, event.model, event.usage);
     case "decision":
-      return event.usage && call("decision", modelOf(modelChoice(roster, roster.orchestrator)), event.usage);
+      return event.usage && call("decision", idOf(roster.orchestrator), event.usage);
     case "summary": {
       // A summary is written by the model of the call that needed it.
       const writer = open ? seatOf(state, open.message.speaker) : roster.orchestrator;
-      return call("summary", modelOf(modelChoice(roster, writer)), event.usage);
+      return call("summary", idOf(writer), event.usage);
     }
     default:
       return undefined;

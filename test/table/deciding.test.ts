@@ -232,7 +232,7 @@ test.each([
 test("rule 6: after @all every bot speaks before a hold or an ending", async () => {
   const roster = { topic: "@all one idea each", goal: "Ideas.", limits: { max_streak: 1 } };
   const { ana } = await openTable(roster, { decide: () => end("Enough.") });
-  await ana.held();
+  await ana.until((frame) => frame.type === "session_end");
   expect(ana.speakers()).toEqual(["Ada", "Bo", "Cy"]);
 });
 
@@ -293,12 +293,31 @@ test.each([
 
 test.each([
   ["thank each other", (n) => (n % 2 ? "Thanks!" : "You are welcome!"), 4],
-  ["repeat themselves", (n) => (n % 2 ? "We should really ship the cache on Friday." : "还是不行"), 6],
+  ["repeat themselves", (n) => (n % 2 ? "We should really ship the cache on Friday." : "还是不行"), 7],
 ])("rule 9: bots that only %s are put on hold, with the reason", async (_, line, turns) => {
   let n = 0;
   const { ana } = await openTable({ turn_order: "round_robin" }, { reply: () => line(++n) });
   expect(await ana.held()).toMatchObject({ by: "rule", reason: "The bots are repeating themselves." });
   expect(ana.speakers()).toHaveLength(turns);
+});
+
+test("rule 9: bots that each cast the same vote are not repeating themselves", async () => {
+  const bots = [..."ABCDEF"].map((name) => ({ name, system_prompt: "Vote." }));
+  const roster = { bots, turn_order: "round_robin", limits: { max_turns: 6 } };
+  const { ana } = await openTable(roster, { reply: () => "I vote to approve." });
+  expect(await ana.ended()).toMatchObject({ cause: "max_turns" });
+});
+
+test.each([
+  ["going in circles", { topic: "@all", bots: [..."ABCD"].map((name) => ({ name, system_prompt: "x" })) }],
+  ["max_streak", { topic: "@all", limits: { max_streak: 3 } }],
+])("rule 5: the goal is checked before a hold for %s", async (_, roster) => {
+  const table = { ...roster, goal: "Say goodbye." };
+  const reached = await openTable(table, { reply: () => "Bye!", decide: () => end("Said.") });
+  expect(await reached.ana.ended()).toMatchObject({ cause: "goal" });
+  const open = await openTable(table, { reply: () => "Bye!" });
+  expect(await open.ana.held()).toMatchObject({ by: "rule" });
+  expect(open.fake.asked()).toHaveLength(1);
 });
 
 test("rule 9: haggling in the same words over different figures is not repeating", async () => {

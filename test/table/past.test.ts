@@ -108,3 +108,18 @@ test("a fork is a paused session with the history through one message, that goes
   expect((await server.join(body.id, { name: "Bo" })).frames[0].code).toBe("name_taken");
   expect((await server.api("POST", `${path}/fork`, { message_id: "none" })).status).toBe(404);
 });
+
+test.each([
+  ["round_robin", "Begin.", "Bo", ["Cy"]],
+  ["manual", "@all", "Host", ["Ada", "Bo", "Cy"]],
+  ["manual", "@all", "Ada", ["Bo", "Cy"]],
+])("a fork in %s order of %j, after %s, goes on with %j", async (turn_order, topic, through, next) => {
+  const { ana, server, path } = await openTable({ turn_order, topic, limits: { max_turns: 3 } });
+  await ana.ended();
+  const { message_id } = ana.events().find(({ speaker }) => speaker === through);
+  const { body } = await server.api("POST", `${path}/fork`, { message_id });
+  const there = await server.join(body.id, { name: "Ana", after: "now" });
+  await there.send({ type: "resume" });
+  await there.until({ type: "complete" }, next.length);
+  expect(there.speakers().slice(0, next.length)).toEqual(next);
+});

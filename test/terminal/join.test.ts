@@ -83,3 +83,12 @@ test("each way to fail is one line, without the token", async () => {
     expect(stderr).not.toContain("hunter2");
   }
 });
+
+test("a piped line that is refused is not lost in silence", async () => {
+  const url = await newSession();
+  const long = await join(url, `${"x".repeat(40_000)}\n`, "--name", "Ana");
+  expect(long).toMatchObject({ code: 2, stderr: expect.stringContaining("32000") });
+  await join(url, "/end\n", "--name", "Ana");
+  const late = await join(url, "hello\n", "--name", "Ana");
+  expect(late).toMatchObject({ code: 2, stderr: expect.stringContaining("has ended") });
+});
