@@ -26,8 +26,16 @@ const sourceName = (name: string): string => name.split(".", 1)[0] ?? "";
 
 const ROUNDED = `the call was not made, because a number beyond ±${Number.MAX_SAFE_INTEGER} loses its last digits. If the tool takes a string there, send the number as one. Copy it from where you first read it, since this call now shows it rounded.`;
 
+/** From here on JSON writes a number with an exponent, so no tool takes it for an exact integer. */
+const EXPONENT_FROM = 1e21;
+
+/** How a number was written is lost by now, but one like 6.02e23 has too few digits to have been cut. */
+function mayBeRounded(size: number): boolean {
+  return size > Number.MAX_SAFE_INTEGER && (size < EXPONENT_FROM || Number(size.toPrecision(12)) !== size);
+}
+
 function hasRoundedNumber(value: unknown): boolean {
-  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  if (typeof value === "number") return mayBeRounded(Math.abs(value));
   return typeof value === "object" && value !== null && Object.values(value).some(hasRoundedNumber);
 }
 

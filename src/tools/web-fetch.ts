@@ -5,7 +5,7 @@ import https from "node:https";
 import { isIP, type LookupFunction } from "node:net";
 import { WEB_FETCH, type WebFetch } from "../protocol/tool-settings.js";
 import { pageText } from "./page-text.js";
-import { HTML, MAX_BYTES, MAX_REDIRECTS, REDIRECTS, readBody } from "./read-body.js";
+import { MAX_BYTES, MAX_REDIRECTS, REDIRECTS, readBody } from "./read-body.js";
 import { singleTool } from "./single-tool.js";
 import type { Source } from "./source.js";
 
@@ -74,10 +74,7 @@ async function textOf(response: IncomingMessage, url: URL, signal: AbortSignal):
   const type = headers["content-type"] ?? "text/plain";
   if (!/^text\/|[/+](json|xml|yaml|javascript)\s*(;|$)/i.test(type))
     throw new Error(`it is ${type}, not text`);
-  const encoding = headers["content-encoding"] ?? "";
-  if (/gzip|deflate|compress|br|zstd/i.test(encoding))
-    throw new Error(`it is compressed (${encoding}), not text`);
   const { text, whole } = await readBody(response, type);
   const note = whole ? "" : `[Only the first ${MAX_BYTES / 1e6} MB were read.]\n`;
-  return note + (HTML.test(type) ? await pageText(text, url, signal) : text);
+  return note + (/^[^;]*html/i.test(type) ? await pageText(text, url, signal) : text);
 }

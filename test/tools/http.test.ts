@@ -117,6 +117,59 @@ describe("an HTTP tool", () => {
   });
 });
 
+describe("a long integer", () => {
+  const answer = '{"id":1234567890123456789,"n":2,"mol":6.02e23}';
+
+  test.each([
+    [{}, answer],
+    [{ select: "[id, n, mol]" }, '["1234567890123456789",2,6.02e+23]'],
+    [{ path: "/", graphql: "{ id }" }, '{"id":"1234567890123456789","n":2,"mol":6.02e+23}'],
+  ])("keeps its digits in the answer of %j", async (entry, content) => {
+    const { call } = await api(entry, (_, response) => response.end(answer));
+    expect(await call({ id: "a" })).toEqual({ status: "complete", content });
+  });
+
+  test.each([
+    ["9007199254740991", true],
+    ["6.02214076e+23", true],
+    ['"1234567890123456789"', true],
+    ["9007199254740993", false],
+    ["-1000000000000000001", false],
+    ["1234567890123456789012345", false],
+  ])("as the argument %s is sent: %s", async (written, sent) => {
+    const { server, call } = await api({ method: "POST" });
+    const tags = `[{"n":${written}}]`;
+    const { content } = await call({ id: "a", tags: JSON.parse(tags) });
+    expect(server.requests.map(({ body }) => body)).toEqual(sent ? [`{"tags":${tags}}`] : []);
+    expect(content.includes("loses its last digits")).toBe(!sent);
+  });
+});
+
+describe("an answer that cannot be read", () => {
+  const png = (status) => (_, response) =>
+    response
+      .writeHead(status, { "content-type": "image/png" })
+      .end("\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "latin1");
+  const words = (_, response) => response.writeHead(201).end("Created");
+  const cut = (_, response) => response.writeHead(201).write("{", () => response.destroy());
+  const latin = (_, response) => response.end("The caf\xe9 is open.", "latin1");
+  const graphql = (text) => ({ path: "/", graphql: text });
+
+  test.each([
+    [{ method: "POST", select: "id" }, words, "complete", /^HTTP 201. The call was done.*not JSON. Created/],
+    [{ method: "PUT" }, cut, "complete", /^HTTP 201. The call was done/],
+    [{ method: "DELETE" }, png(200), "complete", /^HTTP 200. The call was done.*image\/png/],
+    [{ method: "POST" }, png(500), "error", /HTTP 500.*image\/png/],
+    [{}, png(200), "error", /HTTP 200.*not utf-8 text \(its type is image\/png\)$/],
+    [{}, latin, "complete", /^The caf. is open/],
+    [graphql("{ id }"), words, "error", /not JSON/],
+    [graphql("mutation { pay }"), words, "error", /may or may not have taken effect/, true],
+  ])("is told apart from a failed call: %j, %#", async (entry, answer, status, content, uncertain) => {
+    const { call } = await api(entry, answer);
+    expect(await call({ id: "a" })).toEqual({ status, content: expect.stringMatching(content), uncertain });
+  });
+});
+
 describe("a function", () => {
   const tool = (name, run) => ({ name, description: "", parameters: { type: "object", ...parameters }, run });
 

@@ -110,6 +110,21 @@ test("server-filesystem starts in the settings file's folder, and a provider's k
   expect((await call("files.read_text_file", { path: "notes.txt" })).content).toBe("key: [redacted]");
 });
 
+test("a server starts in its `cwd`, and `autoApprove` approves nothing", async () => {
+  const files = {
+    ...node(real("filesystem"), "."),
+    cwd: "sub",
+    disabled: false,
+    autoApprove: ["read_text_file"],
+  };
+  const { tools, call } = await toolsFrom(
+    { mcp_servers: { files } },
+    { files: { "conf/sub/a.txt": "here" } },
+  );
+  expect((await call("files.read_text_file", { path: "a.txt" })).content).toBe("here");
+  expect(await tools.granted(["files.read_text_file"])).toMatchObject([{ approval: "ask" }]);
+});
+
 describe("an awkward server", () => {
   test("starts only when needed and once, and its list is paged, followed and refreshed", async () => {
     const { tools, call, heard } = await awkward({ approval: "auto" });
@@ -190,7 +205,9 @@ test("each server that cannot be used is named with the cause, and the rest stil
     absent: { command: "./no-such-program" },
     crash: { ...node("-e", "console.error('no licence for', process.env.KEY)"), env },
     gate: { url: gate.url, headers },
+    lost: { ...node(AWKWARD), cwd: "gone" },
     moved: { url: moved.url, headers },
+    off: { url: elsewhere.url, disabled: true },
     unset: { ...node(AWKWARD), env: { KEY: variable("NOT_SET") } },
   };
   const { tools } = await toolsFrom({ mcp_servers }, { env: { MY_KEY: KEY } });
@@ -200,7 +217,9 @@ test("each server that cannot be used is named with the cause, and the rest stil
       { server: "absent", message: "the command `./no-such-program` was not found" },
       { server: "crash", message: expect.stringContaining("It said: no licence for [redacted]") },
       { server: "gate", message: expect.stringContaining("[redacted]") },
+      { server: "lost", message: "its `cwd`, gone, is not a folder" },
       { server: "moved", message: expect.stringContaining("redirect") },
+      { server: "off", message: "it has `disabled: true`" },
       { server: "unset", message: "the variable NOT_SET is not set" },
     ],
   });

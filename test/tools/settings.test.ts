@@ -9,6 +9,7 @@ test.each([
   ["mcp_servers:\n  a: { approval: auto }", "needs either `command` or `url`"],
   ["mcp_servers:\n  a: { command: x, url: 'http://a.test' }", "needs either `command` or `url`"],
   ["mcp_servers:\n  a: { command: x, headers: { a: b } }", "`headers` goes with `url`"],
+  ["mcp_servers:\n  a: { url: 'http://a.test', cwd: x }", "`cwd` go with `command`"],
   ["mcp_servers:\n  a: { command: x, approval: atuo }", "did you mean `auto`?"],
   ["mcp_servers:\n  a.b: { command: x }", "a name has only"],
   ["mcp_servers:\n  web_fetch: { command: x }", "another tool or server has this name"],

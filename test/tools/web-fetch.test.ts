@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
 import { mayReach } from "../../src/tools/addresses.js";
 import { toolsFrom, webServer } from "./harness.js";
@@ -59,6 +60,7 @@ test("each redirect is resolved and checked anew", async () => {
 test("an endless page is cut, and what is not text or not found is named", async () => {
   const { get, site } = await fetcher(["127.0.0.1"], ({ url }, response) => {
     if (url === "/png") return response.writeHead(200, { "content-type": "image/png" }).end();
+    if (url === "/packed") return response.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync("Hi"));
     if (url === "/gone") return response.writeHead(404).end();
     const more = () => response.write("x".repeat(100_000));
     response.on("drain", more);
@@ -66,6 +68,7 @@ test("an endless page is cut, and what is not text or not found is named", async
   });
   expect((await get(site)).content).toMatch(/^\[Only the first 2 MB were read.\]\nx+\n\[Cut: /);
   expect((await get(`${site}/png`)).content).toContain("it is image/png, not text");
+  expect((await get(`${site}/packed`)).content).toContain("it is not utf-8 text");
   expect(await get(`${site}/gone`)).toEqual({ status: "error", content: "web_fetch failed: HTTP 404" });
 });
 
