@@ -1,11 +1,13 @@
 import { z } from "zod";
-import { Speech, Vars } from "../protocol/roster.js";
+import { Speech, VAR_NAME, Vars } from "../protocol/roster.js";
 import { ToolName } from "../protocol/tool-settings.js";
 import type { Finding } from "./check-value.js";
 import type { SettingReader } from "./setting-reader.js";
 import { BaseUrl, Text } from "./setting-values.js";
 import { isMapping, valueAt } from "./shape.js";
 import { cronFault, expressionFault, fieldsOf, zoneFault } from "./trigger-syntax.js";
+
+const MAY_BE_VAR = new RegExp(`^${VAR_NAME}$`, "u");
 
 const SecretEnv = z
   .string()
@@ -49,9 +51,11 @@ export const Trigger = z
       report(["schedule", "cron"], cronFault(schedule.cron));
       report(["schedule", "time_zone"], zoneFault(schedule.time_zone));
     }
-    if (webhook?.when) report(["webhook", "when"], expressionFault(webhook.when));
-    for (const [key, template] of Object.entries(webhook ? { topic, goal } : {}))
-      for (const field of fieldsOf(template)) report([key], expressionFault(field));
+    if (!webhook) return;
+    if (webhook.when) report(["webhook", "when"], expressionFault(webhook.when));
+    for (const field of fieldsOf(topic)) report(["topic"], expressionFault(field));
+    // The roster may declare it, and not every var's name is JMESPath.
+    for (const field of fieldsOf(goal)) if (!MAY_BE_VAR.test(field)) report(["goal"], expressionFault(field));
   });
 export type Trigger = z.infer<typeof Trigger>;
 

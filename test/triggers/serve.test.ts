@@ -5,6 +5,7 @@ import { storedEvents } from "../support/database.js";
 import { eventually } from "../support/table.js";
 import { ENV, folder, post, receiver, sessionsIn, WEBHOOK } from "./harness.js";
 
+const on = (cron, time_zone = "UTC") => ({ roster: "panel", topic: "Hi", schedule: { cron, time_zone } });
 const options = (cwd, env = {}) => ({ cwd, env: { ...ENV, ROUNDTABLE_DATA_DIR: "", ...env } });
 
 test("after a kill, `serve` posts the result that it owed, and repeats no firing", async () => {
@@ -34,17 +35,12 @@ test("after a kill, `serve` posts the result that it owed, and repeats no firing
 });
 
 test("`serve` does not start with a trigger that could not fire, and names every cause", async () => {
-  const on = (cron, time_zone = "UTC") => ({ roster: "panel", topic: "Hi", schedule: { cron, time_zone } });
   const cwd = folder(
     {
       a: { ...WEBHOOK, roster: "pannel" },
       b: { roster: "panel", webhook: { secret_env: "UNSET" } },
       c: { ...WEBHOOK, result: { url: "http://127.0.0.1/", secret_env: "GITHUB_SECRET" } },
-      d: { ...WEBHOOK, topic: "{{a b}}" },
-      e: on("61 * * * *", "Berlin"),
-      f: on("0 0 31 2 *"),
-      g: on("09:00"),
-      h: { ...on("@daily"), topic: undefined },
+      d: { ...on("@daily"), topic: undefined },
     },
     { topic: undefined },
   );
@@ -55,12 +51,30 @@ test("`serve` does not start with a trigger that could not fire, and names every
       "a.roster: There is no such roster. There are: panel.",
       "b.webhook.secret_env: the variable UNSET is not set",
       "c.result.secret_env: GITHUB_SECRET must be whsec_",
-      "d.topic: a b is not JMESPath",
-      "e.schedule.time_zone: must be a time zone",
-      "e.schedule.cron: Invalid value for minute: 61",
-      "f.schedule.cron: names no time",
-      "g.schedule.cron: must be minute, hour",
-      "h.roster: has no topic",
+      "d.roster: has no topic",
+    ].map((line) => expect.stringContaining(`triggers.${line}`)),
+  );
+});
+
+test("`check` names each bad schedule, time zone and expression", async () => {
+  const cwd = folder({
+    a: { ...WEBHOOK, topic: "{{a b}}", goal: "{{c[}}" },
+    b: { ...WEBHOOK, webhook: { ...WEBHOOK.webhook, when: "a ==" } },
+    c: on("61 * * * *", "Berlin"),
+    d: on("0 0 31 2 *"),
+    e: on("09:00"),
+  });
+  const { code, stderr } = await roundtable(["check", "roundtable.yaml"], { cwd });
+  expect(code).toBe(2);
+  expect(stderr.trim().split("\n")).toEqual(
+    [
+      "a.topic: a b is not JMESPath",
+      "a.goal: c[ is not JMESPath",
+      "b.webhook.when: a == is not JMESPath",
+      "c.schedule.cron: Invalid value for minute: 61",
+      "c.schedule.time_zone: must be a time zone",
+      "d.schedule.cron: names no time",
+      "e.schedule.cron: must be minute, hour",
     ].map((line) => expect.stringContaining(`triggers.${line}`)),
   );
 });

@@ -124,6 +124,13 @@ describe("the topic", () => {
     expect(fake.prompted()[0].text).toContain("Ship the API.");
   });
 
+  test("keeps every digit of a long integer, which `when` compares as a string", async () => {
+    const webhook = { ...WEBHOOK.webhook, when: "id == '1234567890123456789' && n > `1`" };
+    const cwd = folder({ hook: { ...WEBHOOK, webhook, topic: "Order {{id}}" } });
+    const { id } = await post((await node(cwd)).url, '{"id":1234567890123456789,"n":2}');
+    expect(topicOf(cwd, id).text).toBe("Order 1234567890123456789");
+  });
+
   test("is refused, with the cause, when the body cannot make one", async () => {
     const cwd = folder({ hook: WEBHOOK, picky: { ...WEBHOOK, topic: "On {{title}}" } });
     const { url } = await node(cwd);
@@ -140,4 +147,14 @@ describe("the topic", () => {
     }
     expect(sessionsIn(cwd)).toEqual([]);
   });
+});
+
+test.each([
+  ["Settle {{issue.title}}.", "Settle {{team}} & co."],
+  ["Ask {{team}} in {{région}}.", "Ask Ops in Nord."],
+  ["Keep \\{{issue.title}}.", "Keep {{issue.title}}."],
+])("the goal %j becomes %j", async (goal, wanted) => {
+  const cwd = folder({ hook: { ...WEBHOOK, goal } }, { vars: { team: "Ops", région: "Nord" } });
+  const { id } = await post((await node(cwd)).url, '{"team":"theirs","issue":{"title":"{{team}} & co"}}');
+  expect(storedEvents(`${cwd}/data`, id)[0].roster.goal).toBe(wanted);
 });
