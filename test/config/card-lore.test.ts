@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { loreFor } from "../../src/bot/lore.js";
 import { quoted } from "../../src/protocol/transcript.js";
 import { openTable } from "../support/table.js";
-import { parse, withBook } from "./card-files.js";
+import { card, parse, withBook } from "./card-files.js";
 
 async function recalled(entries, texts, book) {
   const { lore = [] } = await parse(withBook(entries, book));
@@ -61,17 +61,16 @@ test("the lowest priority goes when not all fit, and the rest keep their order",
   expect(lore.map((text) => text[0])).toEqual(["c", "a"]);
 });
 
-test("lore adds at most 6,000 characters, and constant entries leave room for the others", async () => {
-  const content = "x\n".repeat(20_000);
-  const lore = await recalled(
-    [
-      { constant: true, content },
-      { constant: true, content },
-      { ...gull, content },
-    ],
-    ["gull"],
-  );
-  expect(lore.map((text) => quoted(text).length)).toEqual([3000, 3000]);
+test("constant entries, those with keys and the closing instructions each get 3,000 characters", async () => {
+  const long = (letter) => `${letter}\n`.repeat(20_000);
+  const entries = [
+    { constant: true, content: long("a") },
+    { constant: true, content: long("b") },
+    { ...gull, content: long("c") },
+  ];
+  const { lore } = await parse(card({ character_book: { entries }, post_history_instructions: long("d") }));
+  const texts = loreFor(lore, [{ text: "gull" }]);
+  expect(texts.map((text) => `${text[0]} ${quoted(text).length}`)).toEqual(["a 3000", "c 3000", "d 3000"]);
 });
 
 test("in a session, an entry reaches its own bot's prompt once its key is said", async () => {

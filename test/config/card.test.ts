@@ -139,6 +139,7 @@ describe("a card's fields", () => {
     ["{{reverse:{{char}}}}", "ariM"],
     ["{{random:a\\,b}} {{pick::c::c}} {{roll:d1}}", "a,b c 1"],
     ["a{{time}}{{getvar::x}}b {{two words}}", "ab two words"],
+    ["{{Mira}} met {{Bo}}{{lastMessage}}{{outlet::x}}{{#if x}}.{{/if}}", "Mira met Bo."],
     ['{"a":{"b":1}}', '{"a":{"b":1}}'],
   ])("%j becomes %j", async (written, wanted) => {
     expect(await prompt(written)).toBe(wanted);
@@ -193,13 +194,13 @@ describe("where a bot file goes", () => {
   });
 
   test("check says what a card holds and what was dropped", async () => {
-    const entries = [{ keys: ["lamp", "/a+/"], content: "Lit at {{time}}." }];
+    const entries = [{ keys: ["lamp", "/a+/"], content: "Lit by {{Bo}} at {{time}}." }];
     const cwd = folder({ "m.png": png(text("ccv3", withBook(entries))) });
     expect(await roundtable(["check", "m.png"], { cwd })).toMatchObject({
       code: 0,
       stdout: "m.png is valid: the bot Mira, with 1 lore entry\n",
       stderr:
-        "m.png: unknown macros were dropped: `time`\nm.png: lore keys that are patterns or too long were dropped: `/a+/`\n",
+        "m.png: unknown macros were dropped: `time`\nm.png: words in braces were kept as plain text: `Bo`\nm.png: lore keys that are patterns or too long were dropped: `/a+/`\n",
     });
   });
 });

@@ -1,7 +1,7 @@
 import { rmSync, symlinkSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { ON_POSTGRES, query } from "../../support/database.js";
 import { pdf } from "./pdf.js";
 import { open, project, site } from "./shelf.js";
@@ -27,6 +27,15 @@ test("each format is found, with its file and page", async () => {
   ]);
   expect(await search("what is the capital of Peru?")).toEqual([]);
   expect(warnings).toEqual([]);
+});
+
+test.each([
+  ["STSong-Light", "UniGB-UCS2-H", "GB1", "我们的办公室在北京。", "北京"],
+  ["HeiseiMin-W3", "UniJIS-UCS2-H", "Japan1", "事務所は東京にあります。", "東京"],
+  ["HYSMyeongJo-Medium", "UniKS-UCS2-H", "Korea1", "서울 사무실", "서울"],
+])("a PDF in the standard font %s is read", async (font, cmap, ordering, text, query) => {
+  const { search } = await open(project({ "docs/a.pdf": pdf([text], { cjk: { font, cmap, ordering } }) }));
+  expect(await search(query)).toEqual([{ source: "a.pdf", page: 1, text }]);
 });
 
 test("what cannot be read is named with its cause, each run, and the rest is indexed", async () => {
@@ -82,6 +91,24 @@ test("only what changed is indexed again, and what is deleted is forgotten", asy
   expect(progress).toEqual(["0/1", "1/1"]);
   expect(await sources("berry cherry")).toEqual([]);
   expect((await sources("apple melon")).sort()).toEqual(["a.md", "b.md"]);
+});
+
+test("a search waits for a refresh under way, but not for one that hangs", async () => {
+  const pages = { "/a.txt": "pump one" };
+  const { url } = await site(pages);
+  const { library, search } = await open(project({}, { docs: [`${url}/a.txt`] }));
+  await library.prepare(["docs"]);
+  pages["/a.txt"] = "pump two";
+  const [, found] = await Promise.all([library.prepare(["docs"]), search("pump")]);
+  expect(found).toMatchObject([{ text: "pump two" }]);
+
+  pages["/a.txt"] = new Promise(() => {});
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  const ended = vi.fn();
+  library.prepare(["docs"]).then(ended, ended);
+  vi.advanceTimersByTime(10_000).useRealTimers();
+  expect(await search("pump")).toEqual(found);
+  expect(ended).not.toHaveBeenCalled();
 });
 
 test("an index of another version is rebuilt", async () => {

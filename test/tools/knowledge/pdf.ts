@@ -1,6 +1,17 @@
+/** One of Adobe's standard CJK fonts, which a PDF names and does not embed. */
+const cjkFont = ({
+  font,
+  cmap,
+  ordering,
+}) => `<< /Type /Font /Subtype /Type0 /BaseFont /${font} /Encoding /${cmap}
+  /DescendantFonts [<< /Type /Font /Subtype /CIDFontType0 /BaseFont /${font}
+    /CIDSystemInfo << /Registry (Adobe) /Ordering (${ordering}) /Supplement 2 >>
+    /FontDescriptor << /Type /FontDescriptor /FontName /${font} /Flags 6 >> >>] >>`;
+
 /** A PDF with one page for each text. `null` is a page that holds only a picture, as a scanner makes. */
-export function pdf(pages, { encrypted = false } = {}) {
+export function pdf(pages, { encrypted = false, cjk = null } = {}) {
   const stream = (head, body) => `<< ${head} /Length ${body.length} >>\nstream\n${body}\nendstream`;
+  const wide = (text) => `<${Buffer.from(text, "utf16le").swap16().toString("hex")}> Tj`;
   const lines = (text) =>
     text
       .replace(/[^ -~]/g, " ")
@@ -10,7 +21,7 @@ export function pdf(pages, { encrypted = false } = {}) {
   const objects = [
     "<< /Type /Catalog /Pages 2 0 R >>",
     `<< /Type /Pages /Count ${pages.length} /Kids [${pages.map((_, at) => `${6 + 2 * at} 0 R`).join(" ")}] >>`,
-    "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
+    cjk ? cjkFont(cjk) : "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
     stream("/Subtype /Image /Width 2 /Height 2 /ColorSpace /DeviceGray /BitsPerComponent 8", "a~~a"),
     `<< /Filter /Standard /V 1 /R 2 /P -44 /O <${"ab".repeat(32)}> /U <${"cd".repeat(32)}> >>`,
     ...pages.flatMap((text, at) => [
@@ -18,7 +29,9 @@ export function pdf(pages, { encrypted = false } = {}) {
         /Resources << /Font << /F 3 0 R >> /XObject << /I 4 0 R >> >> >>`,
       stream(
         "",
-        text === null ? "595 0 0 842 0 0 cm /I Do" : `BT /F 8 Tf 9 TL 40 820 Td\n${lines(text)}\nET`,
+        text === null
+          ? "595 0 0 842 0 0 cm /I Do"
+          : `BT /F 8 Tf 9 TL 40 820 Td\n${(cjk ? wide : lines)(text)}\nET`,
       ),
     ]),
   ];

@@ -34,12 +34,12 @@ export async function open(cwd, env = {}) {
   return { library, warnings, progress, search, sources };
 }
 
-/** Serves `pages` by path on loopback: a status, a body, or a type and a body. */
+/** Serves `pages` by path on loopback: a status, a body, a type and a body, or a promise of one. */
 export async function site(pages) {
   const requests = [];
-  const server = createServer((request, response) => {
+  const server = createServer(async (request, response) => {
     requests.push(request.url);
-    const page = pages[request.url] ?? 404;
+    const page = (await pages[request.url]) ?? 404;
     const [type, body] = Array.isArray(page) ? page : ["application/octet-stream", page];
     if (typeof page === "number") response.writeHead(page).end();
     else response.writeHead(200, { "content-type": type }).end(body);
