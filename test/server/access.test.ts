@@ -193,7 +193,11 @@ test.each(["watcher", "speaker"])("what is for hosts reaches a %s by no door", a
     hold("Secret plan"),
     httpError(402, { error: { message: "Secret bill" } }),
   ];
-  const roster = { topic: undefined, orchestrator: { instructions: "Secret agenda" } };
+  const roster = {
+    topic: undefined,
+    orchestrator: { instructions: "Secret agenda" },
+    vars: { culprit: "Secret culprit" },
+  };
   const script = {
     decisions,
     replies: [stream(thinking("Secret thought"), "Hello.")],
@@ -376,4 +380,9 @@ test("commands over HTTP have the socket's limit, and a refused one is not store
   expect(new Set(answers.map(({ status }) => status))).toEqual(new Set([201, 429]));
   const stored = answers.filter(({ status }) => status === 201).length;
   await eventually(async () => (await server.api("GET", path)).body.messages.length).toBe(stored);
+});
+
+test.each(["/health", "/health/ready"])("%s answers HEAD with no token", async (path) => {
+  const server = await openServer(GUARDED);
+  expect((await fetch(server.url + path, { method: "HEAD" })).status).toBe(200);
 });

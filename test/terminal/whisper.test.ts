@@ -46,3 +46,15 @@ test("/invite in a run with no port says how to open one", async () => {
     "--port",
   );
 });
+
+test("a run that listens on every address puts the server's name in an invite", async () => {
+  const cwd = scratch({ "r.yaml": { bots: [bot("Ada")] } });
+  const env = {
+    ROUNDTABLE_TOKEN: TOKEN,
+    ROUNDTABLE_HOST: "0.0.0.0",
+    ROUNDTABLE_ALLOWED_HOSTS: "table.example",
+  };
+  const args = ["run", "r.yaml", "--mock", "--port", "0"];
+  const { stdout, stderr } = await roundtable(args, { cwd, env, input: "/invite\n/end\n" });
+  expect(stdout + stderr).toMatch(/join '\w+:\/\/table\.example:\d+\//);
+});

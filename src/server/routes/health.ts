@@ -6,7 +6,8 @@ import { type App, answers, type Services } from "./shared.js";
 /** A database that hangs is away too, and a probe should hear so before it gives up. */
 const PATIENCE_MS = 2000;
 
-const config = { needs: "nothing", probe: true } as const;
+/** Uptime monitors often ask with HEAD. */
+const PROBE = { config: { needs: "nothing", probe: true }, exposeHeadRoute: true } as const;
 const response = answers({ 200: z.object({ status: z.literal("ok") }) });
 const OK = { status: "ok" } as const;
 
@@ -14,7 +15,7 @@ export function healthRoutes(app: App, { engine }: Services): void {
   app.get(
     "/health",
     {
-      config,
+      ...PROBE,
       schema: { operationId: "getHealth", summary: "Whether the server is up", security: [], response },
     },
     async () => OK,
@@ -25,7 +26,7 @@ export function healthRoutes(app: App, { engine }: Services): void {
   const summary = "Whether the server can serve; if not, 503 with the cause";
   app.get(
     "/health/ready",
-    { config, schema: { operationId: "getReady", summary, security: [], response } },
+    { ...PROBE, schema: { operationId: "getReady", summary, security: [], response } },
     async () => {
       asking ??= Promise.race([
         engine.unready(),
