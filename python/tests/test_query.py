@@ -5,10 +5,12 @@ import enum
 import pickle
 import signal
 from contextlib import aclosing
+from datetime import datetime
+from typing import Annotated, Literal
 
 import httpx
 import pytest
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, Field, RootModel, field_validator
 from support import ENDLESS, PAIR, ROOT, TOKEN, Server, until
 
 from roundtable import Aborted, Engine, Refusal, SessionFailed, Unreachable, ask, frames, query
@@ -53,6 +55,13 @@ async def test_reads_a_roster_file_with_its_bot_files(server):
     assert caught.value.code == "invalid_roster"
 
 
+async def test_leaves_a_roster_file_s_tools_for_the_server_to_judge(server, tmp_path):
+    (file := tmp_path / "r.yaml").write_text("bots: [{name: Ada, system_prompt: x, tools: [theirs]}]")
+    with pytest.raises(Refusal, match="theirs") as caught:
+        await ask(roster=file, **server.at)
+    assert "r.yaml" not in str(caught.value)
+
+
 class Colour(enum.Enum):
     RED = "red"
 
@@ -79,7 +88,24 @@ class Fussy(BaseModel):
         raise ValueError("too cheap")
 
 
-@pytest.mark.parametrize("expected", [Design(parts=(Part(colour=Colour.RED),)), Tree(parent=None)])
+class Booking(BaseModel):
+    kind: Literal["booking"] = "booking"
+    at: datetime
+    code: str = Field(pattern=r"(?i)^[a-z]+\-\d$")
+    seats: dict[Annotated[str, Field(pattern=r"(?i)^row")], int]
+
+
+class Refund(BaseModel):
+    kind: Literal["refund"] = "refund"
+
+
+Either = RootModel[Annotated[Booking | Refund, Field(discriminator="kind")]]
+BOOKING = Booking(at="2030-01-02T03:04:05", code="AB-1", seats={"ROW1": 2})
+
+
+@pytest.mark.parametrize(
+    "expected", [Design(parts=(Part(colour=Colour.RED),)), Tree(parent=None), BOOKING, Either(BOOKING)]
+)
 async def test_gives_the_outcome_as_its_model_and_ends_where_it_would_hold(expected, provider):
     provider.script = ["Red.", expected.model_dump_json()]
     roster = {**PAIR, "turn_order": "manual", "topic": "@Ada, which?"}
@@ -102,12 +128,10 @@ async def test_continues_with_only_what_is_new(server, engine, command):
         await session.send({"type": command})
     talk = query(session_id=session.id, text="@Milo, you?", goal="Agree.", max_turns=9, **server.at)
     said = [frame async for frame in talk if isinstance(frame, frames.Message | frames.Complete)]
-    speakers = [frame.speaker for frame in said]
-    # A reply that began as an ended session was reopened is interrupted.
-    assert (speakers[-2:] if command == "end" else speakers) == ["Host", "Milo"]
+    assert [frame.speaker for frame in said] == ["Host", "Milo"]
     assert before.reply.message_id not in [frame.message_id for frame in said]
     record = await session.record()
-    assert (record.goal, record.limits["max_turns"]) == ("Agree.", 9)
+    assert (record.goal, record.limits["max_turns"]) == ("Agree.", 9 if command == "end" else 10)
 
 
 async def test_closing_pauses_before_it_returns(server, engine):

@@ -67,6 +67,23 @@ describe.each(PLACES)("%s", (_, open) => {
     expect(talk.map(({ speaker }) => speaker)).toEqual(["Host", "Bo"]);
   });
 
+  test.each([
+    ["holding", []],
+    ["paused", ["pause"]],
+    ["ended", ["end"]],
+  ])("a session that is %s hears the text first, and maxTurns counts from there", async (_, commands) => {
+    const { fake, where } = await open();
+    const table = { ...roster, turn_order: "round_robin", limits: { max_streak: 3 } };
+    const { sessionId } = await ask({ ...where, roster: table, topic: "One." });
+    const engine = await createEngine(where);
+    for (const type of commands) await (await engine.open(sessionId)).send({ type });
+    await engine.close();
+    const frames = await all(query({ ...where, sessionId, text: "Two.", maxTurns: 2 }));
+    const talk = frames.filter(({ type }) => ["message", "turn_start", "session_end"].includes(type));
+    expect(talk.map(({ speaker, cause }) => speaker ?? cause)).toEqual(["Host", "Ada", "Bo", "max_turns"]);
+    expect(fake.prompted()).toHaveLength(5);
+  });
+
   test("an engine refuses unknown options, and everything once it is closed", async () => {
     const { where } = await open();
     const engine = await createEngine(where);
@@ -90,7 +107,7 @@ describe.each(PLACES)("%s", (_, open) => {
     expect(await run(z.number().transform(String))).toMatchObject({ cause: "idle", outcome: { price: "9" } });
     expect(await run(z.number().refine((price) => price > 10, "too low"))).toMatchObject({
       outcome: undefined,
-      outcomeError: "too low",
+      outcomeError: "price: too low",
     });
   });
 

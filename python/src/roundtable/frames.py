@@ -110,6 +110,7 @@ class SessionStart(Event):
     roster: dict[str, Any]
     attachments: list[dict[str, Any]] = []
     unattended: bool = False
+    defaults: dict[str, Any] | None = None
     forked_from: dict[str, Any] | None = None
 
 
