@@ -92,7 +92,13 @@ test("--repeat stops at a provider's failure, and exits 1", async () => {
 });
 
 test.each([
-  [["--expect", "outcome.verdit=approve"], /no verdit. It has: findings, verdict/],
+  [["--expect", "outcome.verdit=approve"], /no field `verdit`; did you mean `verdict`/],
+  [["--expect", "outcome.verdict=aprove"], /never `aprove`; did you mean `approve`/],
+  [["--expect", "outcome.findings.first=x"], /no field `first`/],
+  [["--expect", "cause=gaol"], /never `gaol`.*goal/],
+  [["--expect", "casue=goal"], /no field `casue`.*cause/],
+  [["--expect", "usage.output_token=1"], /did you mean `output_tokens`/],
+  [["--expect", "usage.output_tokens=few"], /never `few`/],
   [["--expect", "verdict"], /NAME=VALUE/],
   [["--var", "focsu=speed"], /no variable "focsu". It has: focus/],
   [["--repeat", "0"], /--repeat: must be a whole number/],
@@ -125,4 +131,36 @@ test("a provider that fails to write the outcome is no verdict, and exits 1", as
     env: fake.env,
   });
   expect([code, stderr]).toEqual([1, expect.stringContaining("quota or credit")]);
+});
+
+test("--expect follows references, unions and lists, and takes every value that can come", async () => {
+  const owner = { type: "object", properties: { id: { type: "string" }, price: { type: "number" } } };
+  const properties = {
+    owner: { anyOf: [{ $ref: "#/$defs/owner" }, { type: "null" }] },
+    tags: { type: "array", items: { enum: ["a", "b"] } },
+    notes: { type: "object" },
+  };
+  const outcome = { type: "object", properties, $defs: { owner } };
+  const cwd = scratch({ "r.yaml": { bots: BOTS, topic: "@Ada", outcome, limits: { max_turns: 1 } } });
+  const fake = await provider({
+    outcome: () => '{"owner":{"id":"7","price":9.5},"tags":["b"],"notes":{"any":true}}',
+  });
+  const run = (...paths) =>
+    roundtable(["run", "r.yaml", ...paths.map((path) => `--expect=outcome.${path}`)], { cwd, env: fake.env });
+  const met = ["owner.id=7", "owner.price=9.50", "tags.0=b", "tags.length=1", 'tags=["b"]', "notes.any=true"];
+  const runs = await Promise.all([run(...met), run("owner=null"), run("owner.prize=9"), run("tags.0=c")]);
+  expect(runs.map(({ code }) => code)).toEqual([0, 3, 2, 2]);
+});
+
+test("--attach keeps mixed line endings, tells namesakes apart and survives Latin-1", async () => {
+  const files = { "old/a.txt": "one\r\ntwo\r\n", "new/a.txt": "-one\r\n+one\n" };
+  const cwd = scratch({ ...files, "docs/menu.txt": "", "r.yaml": { bots: BOTS } });
+  writeFileSync(`${cwd}/docs/menu.txt`, Buffer.from("café au lait", "latin1"));
+  const flags = [...Object.keys(files), "docs/menu.txt"].map((file) => `--attach=${file}`);
+  const { stdout } = await roundtable(["run", "r.yaml", "--mock", "--json", ...flags], { cwd });
+  expect(lines(stdout)[0].attachments).toEqual([
+    { name: "old/a.txt", text: "one\ntwo\n" },
+    { name: "new/a.txt", text: "-one\r\n+one\n" },
+    { name: "menu.txt", text: "caf\ufffd au lait" },
+  ]);
 });

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { listen } from "../sdk/support.js";
 import { roundtable } from "../support/cli.js";
+import { bot } from "../support/table.js";
 import { folder } from "./files.js";
 
 describe("init", () => {
@@ -47,6 +49,45 @@ describe("check", () => {
     expect(JSON.parse(json.stdout)).toMatchObject({ name: "a\u001b\u009bb", bots: [{ name: "A" }] });
     expect(text.stdout).toContain('"ab" with A');
     expect(json.stdout).not.toMatch(/(?!\n)\p{Cc}/u);
+  });
+
+  const settings = JSON.stringify({
+    mcp_servers: { files: { command: "never-started" } },
+    knowledge: { manual: ["a.md"] },
+  });
+
+  test.each([
+    [{ tools: ["files", "files.read", "web_fetch"], knowledge: ["manual"] }, 0, /^$/],
+    [{ tools: ["web_fech"] }, 2, /^r.yaml:1:\d+: .*`web_fech`; did you mean `web_fetch`/],
+    [{ tools: ["file.read"] }, 2, /unknown server `file`; did you mean `files`/],
+    [{ knowledge: ["wiki"] }, 2, /unknown collection `wiki`; use one of manual/],
+  ])("a grant of %j exits %i, and --json prints the roster all the same", async (grants, code, message) => {
+    const roster = JSON.stringify({ bots: [bot("Ada", grants)] });
+    const cwd = folder({ "r.yaml": roster, "roundtable.yaml": settings, "a.md": "Text." });
+    const [text, json] = await Promise.all(
+      [[], ["--json"]].map((flags) => roundtable(["check", "r.yaml", ...flags], { cwd })),
+    );
+    for (const run of [text, json])
+      expect(run).toMatchObject({ code, stderr: expect.stringMatching(message) });
+    expect(JSON.parse(json.stdout).bots).toMatchObject([grants]);
+  });
+
+  test.each([
+    ["unpriced", { max_cost_usd: 1 }, /^r.yaml: Cost is limited, and the price of lab\/unpriced is unknown/],
+    ["priced", { max_cost_usd: 1 }, /^$/],
+    ["unpriced", {}, /^$/],
+  ])("a model that is %s under limits of %j, and no server is asked", async (model, limits, message) => {
+    const asked = [];
+    const base_url = await listen(({ url }, response) => response.end(String(asked.push(url))));
+    const cwd = folder({
+      "r.yaml": JSON.stringify({ bots: [bot("Ada")], provider: "lab", model, limits }),
+      "roundtable.yaml": JSON.stringify({
+        providers: { lab: { base_url } },
+        models: { priced: { input_usd_per_mtok: 1, output_usd_per_mtok: 2 } },
+      }),
+    });
+    const { code, stderr } = await roundtable(["check", "r.yaml"], { cwd });
+    expect([code, stderr, asked]).toEqual([0, expect.stringMatching(message), []]);
   });
 
   test("exits 2 with the problem on standard error", async () => {

@@ -80,9 +80,26 @@ test("an edited history is read back into its bots, and only the new message's m
   expect(answer.usage.total_tokens).toBe(30);
 });
 
+test.each([false, true])("a block starts on its own line, and is read back; stream: %s", async (live) => {
+  const { fake, client, ask, talkOf } = await chat({ turn_order: "round_robin", limits: { max_streak: 5 } });
+  const blocks = ["```js\nrun();\n```", "## Plan\nShip.", "- one\n- two", "1. First"];
+  const texts = [...blocks, "1.5 is *enough*."];
+  fake.replies.push(...texts.map((text) => stream(...text)));
+  const messages = [user("Go.")];
+  const { choices } = await (live
+    ? client.chat.completions.stream({ model: "panel", messages }).finalChatCompletion()
+    : ask(messages));
+  const { content } = choices[0].message;
+  const labelled = blocks.map((block, index) => `**${["Ada", "Bo", "Cy"][index % 3]}:**\n\n${block}\n\n`);
+  expect(content).toBe(`${labelled.join("")}**Bo:** 1.5 is *enough*.`);
+  const talk = await talkOf(await ask([...messages, assistant(content), user("More.")]));
+  expect(talk.messages.slice(1, 6).map(({ text }) => text)).toEqual(texts);
+});
+
 test("any turns are read back as they were written, and a stream never takes text back", () => {
   const script = new Script([{ name: "Ada" }, { name: "B*o" }]);
-  const piece = fc.constantFrom("\n", "\n\n", " ", "**", "**Ada:**", "**B*o:**", "**Host:**", "x");
+  const marks = ["`", "```", "#", "-", "1.", ">", "*", "$"];
+  const piece = fc.constantFrom("\n", "\n\n", " ", "**", "**Ada:**", "**B*o:**", "**Host:**", "x", ...marks);
   const turn = fc.record({
     speaker: fc.constantFrom("Ada", "B*o"),
     text: fc.array(piece).map((pieces) => `${pieces.join("")}.`.trim()),
