@@ -58,7 +58,8 @@ function needOf(key: string, value: unknown): string | undefined {
   return undefined;
 }
 
-function checkReferences(schema: OutcomeSchema, report: Report): void {
+/** Reports each `$ref` that leads nowhere, or else one that leads in a circle. */
+export function checkReferences(schema: OutcomeSchema, report: Report): void {
   let resolved: JsonSchema;
   try {
     resolved = new JsonSchema(schema);

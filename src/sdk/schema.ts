@@ -1,6 +1,7 @@
+import { escapePointer } from "@cfworker/json-schema";
 import type { z } from "zod";
 import { describeIssues, Refusal } from "../protocol/errors.js";
-import { isPattern, JsonSchema } from "../protocol/json-schema.js";
+import { isPattern } from "../protocol/json-schema.js";
 import type { Schema } from "./types.js";
 
 export const NOT_A_SCHEMA = "must be a schema of Zod 4.2 or later, such as z.object({})";
@@ -13,11 +14,10 @@ export function jsonSchemaOf(option: string, schema: Schema<unknown>): Record<st
   if (!isSchema(schema)) throw new Refusal("invalid_request", `${option}: ${NOT_A_SCHEMA}`);
   try {
     const options = { target: "draft-2020-12", libraryOptions: { override: loosen } } as const;
-    const { $schema: _, ...shape } = schema["~standard"].jsonSchema.input(options);
-    const { $ref, ...root } = shape;
+    const { $schema: _, $ref, ...root } = schema["~standard"].jsonSchema.input(options);
     // Providers want an object at the root. A schema with an id is a reference there, and a union has no type.
-    const resolved = $ref === undefined ? undefined : new JsonSchema(shape);
-    return { type: "object", ...(resolved?.target(resolved.root) as object), ...root };
+    const named = Object.entries(root.$defs ?? {}).find(([id]) => $ref === `#/$defs/${escapePointer(id)}`);
+    return { type: "object", ...named?.[1], ...root };
   } catch (error) {
     throw new Refusal("invalid_request", `${option}: ${(error as Error).message}`);
   }

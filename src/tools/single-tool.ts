@@ -1,4 +1,5 @@
 import { JsonSchema } from "../protocol/json-schema.js";
+import { checkReferences } from "../protocol/outcome.js";
 import type { OwnTool } from "../protocol/tool-settings.js";
 import type { Source } from "./source.js";
 
@@ -7,7 +8,12 @@ export function singleTool(tool: OwnTool, timeoutSeconds?: number): Source {
   const { name, description, parameters, approval = "ask" } = tool;
   return {
     timeoutSeconds,
-    tools: async () => [{ name, description, parameters, approval }],
+    async tools() {
+      checkReferences(parameters, (path, message) => {
+        throw new Error(`${["parameters", ...path].join(".")} ${message}`);
+      });
+      return [{ name, description, parameters, approval }];
+    },
     async call(_, args, signal) {
       const errors = tool.checksArguments ? [] : new JsonSchema(parameters).faults(args);
       if (errors.length > 0) {
