@@ -153,7 +153,8 @@ export class Room<Own extends Stage = Stage> {
     const ownWords = command.type === "say" && command.as === undefined;
     if (role === "watcher") throw new Refusal("forbidden", "A watcher cannot give commands.");
     if (role !== "host" && !ownWords) throw new Refusal("forbidden", "Only a host can do that.");
-    if (name === null && invite && ownWords) throw new Refusal("forbidden", "Give a name to speak under.");
+    const speaks = ownWords || (command.type === "resume" && command.text !== undefined);
+    if (name === null && invite && speaks) throw new Refusal("forbidden", "Give a name to speak under.");
     const bot =
       command.type === "add_bot" ? command.bot : command.type === "update_bot" ? command.changes : {};
     if (invite && (bot.tools?.length || bot.knowledge?.length))

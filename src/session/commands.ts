@@ -82,9 +82,6 @@ function update(changes: Omit<DraftOf<"session_update">, "type">): Plan {
 }
 
 function resume(state: SessionState, world: World, { text }: CommandOf<"resume">, actor: string): Plan {
-  // A guest with no name acts as `invite:ID`, and no name has a colon.
-  if (text !== undefined && actor.includes(":"))
-    throw new Refusal("forbidden", "Give a name to speak under.");
   const said = text === undefined ? [] : [say(state, world, { type: "say", text }, actor)];
   if (statusOf(state) === "running") {
     if (text !== undefined) refuseIfEnded(state);
