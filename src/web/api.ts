@@ -11,13 +11,22 @@ export async function api<Answer>(path: string, body?: object, sessionId?: strin
   }).catch(() => {
     throw new Error("The server cannot be reached.");
   });
-  const answer = await response.json();
-  if (!response.ok) throw refusalOf(answer.error);
-  return answer;
+  // A proxy answers with a page of its own while the server is down.
+  const answer = await response.json().catch(() => undefined);
+  if (response.ok && answer) return answer;
+  throw answer?.error?.code
+    ? refusalOf(answer.error)
+    : new Error(`The server cannot be reached (${response.status}).`);
+}
+
+/** Settles only if Back returns to this page, so the button that led away stays busy while the next one loads. */
+export function leaveFor(path: string): Promise<unknown> {
+  location.assign(path);
+  return new Promise((resolve) => addEventListener("pageshow", resolve, { once: true }));
 }
 
 export async function startSession(body: object): Promise<void> {
-  location.assign(`/s/${(await api<{ id: string }>("/sessions", body)).id}`);
+  await leaveFor(`/s/${(await api<{ id: string }>("/sessions", body)).id}`);
 }
 
 export function download(name: string, text: string): void {

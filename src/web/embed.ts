@@ -52,8 +52,10 @@
 
   button.addEventListener("click", start);
   box.append(button, problem);
-  if (document.head.contains(script)) addEventListener("load", () => document.body.append(box));
-  else script.after(box);
+  // A tag manager adds its scripts to the head, often after the page has loaded.
+  if (!document.head.contains(script)) script.after(box);
+  else if (document.readyState !== "loading") document.body.append(box);
+  else document.addEventListener("DOMContentLoaded", () => document.body.append(box));
   const earlier: Visit | null = JSON.parse(sessionStorage.getItem(slot) ?? "null");
   if (earlier && Date.parse(earlier.expires_at) > Date.now()) show(earlier);
 })();

@@ -135,6 +135,20 @@ test("one script tag on a second origin gives each visitor a room of their own, 
   pages[2].faults.length = 0;
 });
 
+test("the widget appears when its tag is added to the head of a page that has loaded", async () => {
+  const { server, shop, setPage } = await embedding();
+  setPage("");
+  const page = await visit(shop, { origins: [server.url] });
+  await page.evaluate((src) => {
+    const script = Object.assign(document.createElement("script"), { src });
+    script.dataset.key = "pk_shop";
+    document.head.append(script);
+  }, `${server.url}/embed.js`);
+  await button(page, "Start a conversation").click();
+  await say(page.frameLocator("iframe"), "Hello");
+  await eventually(() => lines(page.frameLocator("iframe"))).toContain("Visitor: Hello");
+});
+
 test.each([{ sessions_per_visitor: 2 }, { sessions_per_day: 2 }])(
   "a publishable key keeps to %j and its budget, and opens nothing else",
   async (limit) => {

@@ -6,14 +6,16 @@ import type { Roster } from "../../protocol/roster.js";
 import { download, startSession } from "../api.js";
 import { Avatar, Masthead, Problem } from "../parts.js";
 import { recall, remember } from "../token.js";
-import { check, editable, FIRST_DRAFT, seat, seatsOf } from "./draft.js";
+import { check, editable, edited, FIRST_DRAFT, type Path, seat, seatsOf, textAt } from "./draft.js";
 
-type Path = (string | number)[];
+/** A seat keeps these while they are empty; any other key goes with its text. */
+const REQUIRED = new Set<unknown>(["name", "system_prompt"]);
 
 export default function Builder(): ReactNode {
   const [yaml, setYaml] = useState(recall("roster") ?? FIRST_DRAFT);
   const [checked, setChecked] = useState<Roster | string[]>([]);
   const [problem, setProblem] = useState<string>();
+  const [starting, setStarting] = useState(false);
   const draft = editable(yaml);
   const seats = seatsOf(draft);
   useEffect(() => {
@@ -26,11 +28,13 @@ export default function Builder(): ReactNode {
   }, [yaml]);
 
   function edit(change: (document: Document) => void): void {
-    setYaml((before) => {
-      const document = editable(before);
-      if (document) change(document);
-      return document?.toString({ lineWidth: 0 }) ?? before;
-    });
+    setYaml((before) => edited(before, change));
+  }
+
+  async function start(): Promise<void> {
+    setStarting(true);
+    await startSession({ roster: checked }).catch((error: Error) => setProblem(error.message));
+    setStarting(false);
   }
 
   async function addFiles(files: File[]): Promise<void> {
@@ -56,10 +60,10 @@ export default function Builder(): ReactNode {
 
   const field = (label: string, path: Path, rows?: number): ReactNode => {
     const shared = {
-      value: String(draft?.getIn(path) ?? ""),
+      value: textAt(draft, path),
       onChange: ({ target: { value } }: { target: { value: string } }) =>
         edit((document) =>
-          value === "" && path.length === 1 ? document.deleteIn(path) : document.setIn(path, value),
+          value === "" && !REQUIRED.has(path[2]) ? document.deleteIn(path) : document.setIn(path, value),
         ),
     };
     return (
@@ -158,10 +162,8 @@ export default function Builder(): ReactNode {
             <button
               type="button"
               className="primary"
-              disabled={Array.isArray(checked)}
-              onClick={() =>
-                startSession({ roster: checked }).catch((error: Error) => setProblem(error.message))
-              }
+              disabled={starting || Array.isArray(checked)}
+              onClick={start}
             >
               Start
             </button>

@@ -1,10 +1,12 @@
-import { type Document, isMap, isSeq, parseDocument } from "yaml";
+import { type Alias, type Document, isAlias, isMap, isSeq, type Node, parseDocument, visit } from "yaml";
 import { InputError } from "../../config/input-error.js";
 import { parseRoster } from "../../config/roster-parser.js";
 import type { Roster } from "../../protocol/roster.js";
 import { resolveRoster } from "../../protocol/vars.js";
 
 // The YAML is the draft. The form only edits it, so comments and keys that it has no field for are kept.
+
+export type Path = (string | number)[];
 
 export const FIRST_DRAFT = `name: My table
 topic: Should we add a free tier?
@@ -20,8 +22,34 @@ bots:
 
 /** The draft as a document that the form can edit, unless its syntax is broken. */
 export function editable(yaml: string): Document | undefined {
-  const document = parseDocument(yaml.trim() === "" ? "{}" : yaml);
-  return document.errors.length === 0 && isMap(document.contents) ? document : undefined;
+  const document: Document = parseDocument(yaml);
+  document.contents ??= document.createNode({});
+  const isSound = document.errors.length === 0 && ![...aliasesOf(document).values()].includes(undefined);
+  return isSound && isMap(document.contents) ? document : undefined;
+}
+
+function aliasesOf(document: Document): Map<Alias, Node | undefined> {
+  const aliases = new Map<Alias, Node | undefined>();
+  visit(document, { Alias: (_, alias) => void aliases.set(alias, alias.resolve(document)) });
+  return aliases;
+}
+
+export function edited(yaml: string, change: (document: Document) => void): string {
+  const document = editable(yaml);
+  if (!document) return yaml;
+  const before = aliasesOf(document);
+  change(document);
+  // An alias cannot be written without its anchor, so the first one takes the place of an anchor that was removed.
+  visit(document, { Alias: (_, alias) => (alias.resolve(document) ? undefined : before.get(alias)) });
+  const isEmpty = isMap(document.contents) && document.contents.items.length === 0;
+  // "{}" would be read back in flow style, and all that is added after it would go on one line.
+  if (isEmpty) return document.commentBefore?.replace(/^/gm, "#") ?? "";
+  return document.toString({ lineWidth: 0 });
+}
+
+export function textAt(document: Document | undefined, path: Path): string {
+  const value = document?.getIn(path);
+  return String((document && isAlias(value) ? value.resolve(document) : value) ?? "");
 }
 
 export function seatsOf(document: Document | undefined): unknown[] {
