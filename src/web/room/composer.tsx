@@ -6,18 +6,21 @@ import {
   useLayoutEffect,
   useRef,
   useState,
+  useSyncExternalStore,
 } from "react";
 import type { Viewer } from "../../protocol/frames.js";
-import { EVERYONE, nameKey } from "../../protocol/names.js";
+import { EVERYONE } from "../../protocol/names.js";
 import { Form, Problem } from "../parts.js";
 import { recall, remember } from "../token.js";
+import { completions } from "./completion.js";
 import type { Live } from "./live.js";
 
-const MAX_SUGGESTIONS = 8;
+/** Safari ends a composition before the Enter that confirms it, which only this key code gives away. */
+const IME_KEY_CODE = 229;
 
 export function Composer({ live, you }: { live: Live; you: Viewer }): ReactNode {
   if (you.role === "watcher") return <p className="composer column quiet">You are watching.</p>;
-  if (live.state.end && (you.name !== null || you.role !== "host")) return null;
+  if (live.state.end && (you.name !== null || you.role !== "host")) return <Leftover live={live} />;
   if (you.name !== null) return <Writer live={live} name={you.name} />;
   function join({ name = "" }: Record<string, string>): undefined {
     remember("name", name);
@@ -34,35 +37,38 @@ export function Composer({ live, you }: { live: Live; you: Viewer }): ReactNode 
   );
 }
 
+/** The session can end under someone who is writing, and their words should not go with it. */
+function Leftover({ live }: { live: Live }): ReactNode {
+  const { text } = useSyncExternalStore(live.outbox.subscribe, live.outbox.snapshot);
+  if (text.trim() === "") return null;
+  return (
+    <label className="composer column">
+      Not sent
+      <textarea readOnly rows={1} value={text} />
+    </label>
+  );
+}
+
 function Writer({ live, name }: { live: Live; name: string }): ReactNode {
-  const { state, presence } = live;
+  const { state, presence, outbox } = live;
   const field = useRef<HTMLTextAreaElement>(null);
   const list = useId();
-  const [text, setText] = useState(recall(`draft ${live.id}`) ?? "");
+  const { text, to, unsent } = useSyncExternalStore(outbox.subscribe, outbox.snapshot);
   const [caret, setCaret] = useState(0);
-  const [to, setTo] = useState("");
   const [picked, setPicked] = useState(0);
-  const [unsent, setUnsent] = useState<{ text: string }[]>([]);
   const moveCaret = useRef<number>(undefined);
 
   const others = [
     ...state.bots.map((bot) => bot.name),
     ...(presence?.people ?? []).filter((one) => one !== name),
   ];
-  const typed = /(?<![\p{L}\p{N}])@([^@\n]{0,64})$/u.exec(text.slice(0, caret))?.[1];
-  const suggestions =
-    typed === undefined || picked < 0
-      ? []
-      : [...others, EVERYONE]
-          .filter((one) => nameKey(one).startsWith(typed.toLowerCase()))
-          .slice(0, MAX_SUGGESTIONS);
+  const { typed, suggestions } = completions(text.slice(0, caret), picked < 0 ? [] : [...others, EVERYONE]);
 
   useLayoutEffect(() => {
     if (moveCaret.current !== undefined)
       field.current?.setSelectionRange(moveCaret.current, moveCaret.current);
     moveCaret.current = undefined;
-    remember(`draft ${live.id}`, text);
-  }, [text, live.id]);
+  });
 
   // Whoever has just given their name is about to write.
   useEffect(() => {
@@ -71,38 +77,26 @@ function Writer({ live, name }: { live: Live; name: string }): ReactNode {
   }, [live]);
 
   function complete(chosen: string): void {
-    const before = `${text.slice(0, caret - (typed ?? "").length)}${chosen} `;
-    setText(before + text.slice(caret));
+    const before = `${text.slice(0, caret - typed.length)}${chosen} `;
+    outbox.change({ text: before + text.slice(caret) });
     setCaret(before.length);
     moveCaret.current = before.length;
   }
 
-  async function send(interrupt?: true): Promise<void> {
-    const message = { text: text.trim() };
-    if (message.text === "") return;
-    setText("");
-    setUnsent((waiting) => [...waiting, message]);
-    live.report(undefined);
+  function send(interrupt?: true): void {
+    outbox.send(interrupt);
     field.current?.focus();
-    await live
-      .send({ type: "say", ...message, to: to ? [to] : undefined, interrupt })
-      .catch((error: Error) => {
-        // What was refused goes back where it was typed.
-        setText((since) => [message.text, since].filter(Boolean).join("\n"));
-        live.report(error.message);
-      });
-    setUnsent((waiting) => waiting.filter((one) => one !== message));
   }
 
   function onKeyDown(event: KeyboardEvent): void {
     const { key, shiftKey, ctrlKey, metaKey, nativeEvent } = event;
     const chosen = suggestions[picked];
-    if (nativeEvent.isComposing || shiftKey) return;
+    if (nativeEvent.isComposing || nativeEvent.keyCode === IME_KEY_CODE || shiftKey) return;
     if (chosen && (key === "Enter" || key === "Tab")) complete(chosen);
     else if (chosen && key === "Escape") setPicked(-1);
     else if (chosen && (key === "ArrowDown" || key === "ArrowUp"))
       setPicked((picked + (key === "ArrowDown" ? 1 : suggestions.length - 1)) % suggestions.length);
-    else if (key === "Enter") void send(ctrlKey || metaKey || undefined);
+    else if (key === "Enter") send(ctrlKey || metaKey || undefined);
     else return;
     event.preventDefault();
   }
@@ -110,7 +104,9 @@ function Writer({ live, name }: { live: Live; name: string }): ReactNode {
   return (
     <div className={`composer column${to ? " whispering" : ""}`}>
       {!live.connected && unsent.length > 0 && (
-        <p className="quiet">Will be sent on reconnecting: {unsent.map((one) => one.text).join(" · ")}</p>
+        <p className="quiet clamp">
+          Will be sent on reconnecting: {unsent.map((one) => one.text).join(" · ")}
+        </p>
       )}
       <div
         id={list}
@@ -148,13 +144,17 @@ function Writer({ live, name }: { live: Live; name: string }): ReactNode {
         onBlur={() => setPicked(-1)}
         onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
         onChange={({ target }) => {
-          setText(target.value);
+          outbox.change({ text: target.value });
           setCaret(target.selectionStart);
           setPicked(0);
         }}
       />
       <div className="actions">
-        <select aria-label="Who hears it" value={to} onChange={({ target }) => setTo(target.value)}>
+        <select
+          aria-label="Who hears it"
+          value={to}
+          onChange={({ target }) => outbox.change({ to: target.value })}
+        >
           <option value="">To everyone</option>
           {/* Someone who has left stays listed while chosen, so that a whisper is never said aloud by surprise. */}
           {[...new Set([...others, to])].filter(Boolean).map((one) => (

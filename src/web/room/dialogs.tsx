@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { Message, Seat } from "../../protocol/state.js";
-import { api } from "../api.js";
+import { api, leaveFor } from "../api.js";
 import { Dialog, Form } from "../parts.js";
 import { isGuest, remember, tokenFor } from "../token.js";
 import type { Live } from "./live.js";
@@ -62,7 +62,7 @@ function questionFor({ id, state, you, send }: Live, asked: Asked): Question {
           <>
             <label>
               Role
-              <input name="role" defaultValue={asked.bot.role} />
+              <input name="role" required={asked.bot.role !== undefined} defaultValue={asked.bot.role} />
             </label>
             <label>
               Persona
@@ -70,12 +70,15 @@ function questionFor({ id, state, you, send }: Live, asked: Asked): Question {
             </label>
           </>
         ),
-        run: ({ role, persona }) =>
-          send({
-            type: "update_bot",
-            bot_name: asked.bot.name,
-            changes: { role: role || undefined, system_prompt: persona },
-          }),
+        async run({ role, persona }) {
+          // The room is told of each key that is sent, so only what differs is.
+          const changes = {
+            ...(role && role !== asked.bot.role && { role }),
+            ...(persona !== asked.bot.system_prompt?.trim() && { system_prompt: persona }),
+          };
+          if (Object.keys(changes).length > 0)
+            await send({ type: "update_bot", bot_name: asked.bot.name, changes });
+        },
       };
     case "rewind":
       return {
@@ -99,7 +102,7 @@ function questionFor({ id, state, you, send }: Live, asked: Asked): Question {
           const fork = await api<{ id: string }>(path, { message_id: asked.message?.message_id }, id);
           remember(`name ${fork.id}`, you?.name ?? "");
           remember(`token ${fork.id}`, tokenFor(id) ?? "");
-          location.assign(`/s/${fork.id}`);
+          await leaveFor(`/s/${fork.id}`);
         },
       };
     default:

@@ -7,6 +7,7 @@ import { apply, emptyState, type SessionState } from "../../protocol/fold.js";
 import type { Frame, FrameOf, Viewer } from "../../protocol/frames.js";
 import { describeRewind, describeUpdate } from "../../protocol/narration.js";
 import { recall, remember, tokenFor } from "../token.js";
+import { Outbox } from "./outbox.js";
 
 /** A change to the table, as it stands between messages. */
 export interface Note {
@@ -33,6 +34,7 @@ export class Live {
   /** Why the name that was asked for could not be had. */
   nameRefused?: string;
   hasJustJoined = false;
+  readonly outbox: Outbox;
   private version = 0;
   private drawing = false;
   private readonly listeners = new Set<() => void>();
@@ -40,6 +42,7 @@ export class Live {
 
   constructor(readonly id: string) {
     this.client = this.connect();
+    this.outbox = new Outbox(this);
   }
 
   readonly subscribe = (listener: () => void): (() => void) => {
