@@ -49,6 +49,14 @@ test("by keyboard alone: sign in, start a roster with a topic, join, speak, and 
   await page.getByRole("link", { name: /Chat.*holding/ }).waitFor();
 });
 
+test("signing in opens a room whose link had an old token", async () => {
+  const server = await openServer({ env: { ...MOCK, ROUNDTABLE_TOKEN: TOKEN } });
+  const page = await visit(`${server.url}/s/${await server.create({ name: "Chat" })}?token=old`);
+  await page.getByLabel("Operator's token").fill(TOKEN);
+  await button(page, "Sign in").click();
+  await eventually(() => page.locator("h1").allTextContents()).toEqual(["Chat"]);
+});
+
 test("the builder keeps its form and YAML in step, shows errors, takes a dropped card, and downloads and starts", async () => {
   const server = await openServer({ env: MOCK });
   const page = await visit(`${server.url}/build`);

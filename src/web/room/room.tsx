@@ -32,7 +32,7 @@ export function Room({ id, embedded }: { id: string; embedded: boolean }): React
         <main className="page narrow card">
           <h1>This room cannot be opened</h1>
           {refusal.code === "unauthorized" && !isGuest(id) ? (
-            <SignIn />
+            <SignIn sessionId={id} />
           ) : (
             <Problem>{explain(refusal)}</Problem>
           )}
