@@ -116,7 +116,7 @@ function describeLimits(limits: object): string {
 }
 
 function describeBotChange({ name, muted, ...others }: Seat): string[] {
-  const keys = Object.keys(others);
+  const keys = Object.keys(others).map((key) => key.replaceAll("_", " "));
   return [
     ...(muted === undefined ? [] : [`${name} ${muted ? "is muted" : "may speak again"}.`]),
     ...(keys.length ? [`${name} has a new ${keys.join(", ")}.`] : []),
