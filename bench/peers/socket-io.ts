@@ -1,4 +1,4 @@
-// Relays one reply to every client for each line of input. With `--merged`, it joins tokens as Roundtable does.
+// Relays one reply to every client for each line of input. With `--merged`, it joins the tokens of each 25 ms.
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createInterface } from "node:readline";
