@@ -68,7 +68,8 @@ test("rule 7: unattended, a hold is asked again once and then ends the session a
 
 test("rule 7: unattended, max_streak is off and a withdrawn hold leaves no trace", async () => {
   const fake = await provider();
-  fake.decisions.push(select("Ada"), select("Bo"), hold(), select("Cy"), end("Agreed."));
+  const goalNotReached = hold();
+  fake.decisions.push(select("Ada"), goalNotReached, select("Bo"), hold(), select("Cy"), end("Agreed."));
   const cwd = folder({ goal: "Agree.", limits: { max_streak: 1 } });
   const run = launch(["run", "r.yaml", "--json"], { cwd, env: fake.env });
   await run.printed(/"action":"hold"/);
