@@ -1,13 +1,11 @@
 import { z } from "zod";
-import { Speech, VAR_NAME, Vars } from "../protocol/roster.js";
+import { IS_VAR_NAME, Speech, Vars } from "../protocol/roster.js";
 import { ToolName } from "../protocol/tool-settings.js";
 import type { Finding } from "./check-value.js";
 import type { SettingReader } from "./setting-reader.js";
 import { BaseUrl, Text } from "./setting-values.js";
 import { isMapping, valueAt } from "./shape.js";
 import { cronFault, expressionFault, fieldsOf, zoneFault } from "./trigger-syntax.js";
-
-const MAY_BE_VAR = new RegExp(`^${VAR_NAME}$`, "u");
 
 const SecretEnv = z
   .string()
@@ -55,7 +53,8 @@ export const Trigger = z
     if (webhook.when) report(["webhook", "when"], expressionFault(webhook.when));
     for (const field of fieldsOf(topic)) report(["topic"], expressionFault(field));
     // The roster may declare it, and not every var's name is JMESPath.
-    for (const field of fieldsOf(goal)) if (!MAY_BE_VAR.test(field)) report(["goal"], expressionFault(field));
+    for (const field of fieldsOf(goal))
+      if (!IS_VAR_NAME.test(field)) report(["goal"], expressionFault(field));
   });
 export type Trigger = z.infer<typeof Trigger>;
 

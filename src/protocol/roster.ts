@@ -84,7 +84,7 @@ export function limitsConflict({ min_turns, max_turns }: Limits): string | undef
 }
 
 export const VAR_NAME = String.raw`[\p{L}_][\p{L}\p{M}\p{N}_-]*`;
-const IS_VAR_NAME = new RegExp(`^${VAR_NAME}$`, "u");
+export const IS_VAR_NAME = new RegExp(`^${VAR_NAME}$`, "u");
 
 export const Vars = z
   .record(z.string(), z.union([z.string(), z.number(), z.boolean()], "must be text"))
